@@ -1,0 +1,62 @@
+"""The fit against the plain way: scipy.stats, with L-BFGS-B taking numerical gradients."""
+
+import datetime as dt
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from scipy import optimize, special, stats
+from threadpoolctl import threadpool_limits
+
+from emos.arrays import Array
+from emos.forecasting.forecaster import Forecaster
+from emos.model.equations import MIN_SIGMA_C, nu_of
+from emos.model.optimise import minimise
+from emos.model.recipes import recipe_named
+from emos.model.training import objective_for
+from emos.simulation import Simulation
+from emos.timeline import Schedule
+from ingest.store.records import load_records
+from tests.support.simulated import install
+
+
+def run() -> None:
+    print("| Simulated rows | emos | Plain | Ratio | Gap between the optima, mean CRPS |\n|---|---|---|---|---|")
+    for stations, days in ((4, 90), (14, 365)):
+        with threadpool_limits(1):
+            print(_compare(Simulation(stations=stations, days=days, seed=stations, max_members=5)))
+
+
+def _compare(simulation: Simulation) -> str:
+    recipe, schedule, stations = recipe_named("classic"), Schedule(dt.time(12)), simulation.station_table()
+    with TemporaryDirectory() as folder:
+        records = install(simulation, Path(folder)).read(
+            lambda snapshot: load_records(snapshot, stations, schedule, [1])
+        )
+    rows = Forecaster(records, stations, recipe, schedule).predictors_on(simulation.last).dropna(subset="observed_c")
+
+    started = time.perf_counter()
+    objective = objective_for(rows, recipe, set())
+    ours = minimise(objective).point
+    our_seconds = time.perf_counter() - started
+
+    forecasts = rows.filter(like="forecast:").to_numpy()
+    present, forecasts = ~np.isnan(forecasts), np.nan_to_num(forecasts)
+    spreads = np.column_stack([np.ones(len(rows)), rows["variance:between"], rows["variance:within"]])
+    observed, floor = rows["observed_c"].to_numpy(), rows["absence_variance"].to_numpy() + MIN_SIGMA_C**2
+
+    def plain(point: Array) -> float:
+        weights = np.exp(point[1:-4]) * present
+        mu = point[0] + (weights * forecasts).sum(axis=1) / weights.sum(axis=1)
+        sigma, nu = np.sqrt(spreads @ np.exp(point[-4:-1]) + floor), nu_of(point[-1])
+        z = (observed - mu) / sigma
+        constant = 2 * np.sqrt(nu) * special.beta(0.5, nu - 0.5) / ((nu - 1) * special.beta(0.5, nu / 2) ** 2)
+        scores = z * (2 * stats.t.cdf(z, nu) - 1) + 2 * stats.t.pdf(z, nu) * (nu + z**2) / (nu - 1) - constant
+        return float(sigma @ scores + 0.5 * objective.ridge @ (point - objective.centre) ** 2)
+
+    started = time.perf_counter()
+    theirs = optimize.minimize(plain, objective.centre, method="L-BFGS-B")
+    their_seconds = time.perf_counter() - started
+    gap = (plain(ours) - theirs.fun) / len(rows)
+    return f"| {len(rows):,} | {our_seconds:.3f} s | {their_seconds:.2f} s | {their_seconds / our_seconds:.0f}× | {gap:+.0e} |"

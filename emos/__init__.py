@@ -1,0 +1,18 @@
+"""Calibrated forecasts of the daily high. The public names are documented in docs/python.md."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from emos.errors import EmosError
+
+if TYPE_CHECKING:
+    from emos.api import Model, bin_probabilities, fit, load, score
+
+__all__ = ["EmosError", "Model", "bin_probabilities", "fit", "load", "score"]
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on first use, so that `emos --help` does not wait for scipy.
+    if name in __all__:
+        return getattr(importlib.import_module("emos.api"), name)
+    raise AttributeError(f"module 'emos' has no attribute {name!r}")

@@ -1,0 +1,201 @@
+"""Fit, predict and score on your own table, with no store. See docs/python.md."""
+
+import datetime as dt
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias, Union
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from emos.arrays import Array
+from emos.errors import InputError
+from emos.forecasting.bins import between, edge_cdfs, forecast_crps
+from emos.forecasting.forecaster import PROVISIONAL_DAYS, Forecaster
+from emos.markets.ladders import bin_label, is_whole
+from emos.model.fit import Fit
+from emos.model.recipes import DEFAULT_RECIPE, Recipe, recipe_named
+from emos.model.training import Trainer
+from emos.records import DATE, Records
+from emos.scoring.scores import log_loss
+from emos.settlement.truths import METAR
+from emos.stations import Station, Stations
+from emos.timeline import DAY, Schedule, in_utc, instants
+from emos.units import Unit, is_impossible, to_celsius, whole_degrees
+
+if TYPE_CHECKING:
+    import xarray
+
+Data: TypeAlias = Union[pd.DataFrame, "xarray.Dataset"]
+Sources: TypeAlias = Mapping[str, Sequence[str]] | Sequence[str]
+
+_KEY = ["station", "date"]
+_NOON = Schedule(dt.time(12))
+
+
+@dataclass(frozen=True)
+class Model:
+    """A fit, with the history that its biases are learned from."""
+
+    fit: Fit
+    sources: dict[str, list[str]]
+    observed: str
+    unit: Unit
+    lead: int
+    history: pd.DataFrame
+
+    def predict(self, data: Data) -> pd.DataFrame:
+        """A forecast for each row of `data`. A row with no source gets NaN.
+
+        Observations in `data` update the biases of later rows once they would have been known.
+        `in_sample` marks the dates that the parameters had seen, whose scores flatter.
+        """
+        given = _summarise(data, self.sources, self.observed, self.unit)
+        rows = given.reset_index(drop=True)
+        known = pd.concat([self.history, rows], ignore_index=True)
+        known["observed_c"] = known.groupby(_KEY)["observed_c"].ffill()
+        known = known.drop_duplicates(_KEY, keep="last")
+        predictors = _predictors(known, self.sources, self.fit.recipe, self.lead)
+        forecasts = predictors.assign(**self.fit.apply(predictors))
+        forecasts = rows[[*_KEY, "observed_c"]].merge(
+            forecasts[[*_KEY, "mu_c", "sigma_c", "nu", "verified_days"]], "left"
+        )
+        forecasts["provisional"] = ~(forecasts.pop("verified_days") >= PROVISIONAL_DAYS)
+        in_sample = forecasts["date"] <= pd.Timestamp(self.fit.last_date) + self.lead * DAY
+        return forecasts.assign(family=self.fit.recipe.family, in_sample=in_sample).set_axis(given.index)
+
+    def save(self, path: str | Path) -> None:
+        history = self.history.assign(date=self.history["date"].astype(str)).replace(np.nan, None)
+        content = vars(self) | {"fit": self.fit.model_dump(mode="json"), "history": history.to_dict("list")}
+        Path(path).write_text(json.dumps(content), encoding="utf-8")
+
+
+def load(path: str | Path) -> Model:
+    content = json.loads(Path(path).read_bytes())
+    history = pd.DataFrame(content["history"])
+    history = history.astype(dict.fromkeys(history, float) | {"station": str, "date": DATE})
+    return Model(**content | {"fit": Fit.model_validate(content["fit"]), "history": history})
+
+
+def fit(
+    data: Data,
+    sources: Sources,
+    *,
+    observed: str = "observed",
+    unit: Unit = "C",
+    lead: int = 1,
+    recipe: str = DEFAULT_RECIPE,
+    distribution: str = "t",
+    debias: bool = True,
+) -> Model:
+    """Fit once on a table with a row per `date`, and per `station` if it has that column.
+
+    `sources` lists the columns that hold forecasts, or maps each source to its members' columns.
+    In a Dataset a source is one variable, and a dimension other than date and station holds its
+    members. Forecasts are taken to be made at noon, `lead` days before their date.
+    """
+    if unit not in ("C", "F") or lead < 0:
+        raise InputError("unit must be 'C' or 'F', and lead must be 0 or more days.")
+    groups = sources if isinstance(sources, Mapping) else {name: name for name in _listed(sources)}
+    members = {name.lower(): _listed(columns) for name, columns in groups.items()}
+    if observed not in data or any(observed in columns for columns in members.values()):
+        raise InputError(f"The observations must be in a column {observed!r}, which must not be a source.")
+    history = _summarise(data, members, observed, unit).reset_index(drop=True)
+    chosen = recipe_named(recipe, family=distribution, debias=debias)
+    trainer = Trainer(_predictors(history, members, chosen, lead), chosen)
+    with threadpool_limits(1):
+        fitted = trainer.fit(instants(history["date"]).max() + 2 * DAY)
+    return Model(fitted, members, observed, unit, lead, history)
+
+
+def bin_probabilities(
+    forecasts: pd.DataFrame, bins: Sequence[tuple[int | None, int | None]], *, unit: Unit = "C"
+) -> pd.DataFrame:
+    """A column for each `(low, high)` of a whole ladder. `None` is an open end."""
+    ladder = pd.DataFrame(bins, columns=["low", "high"], dtype=float).fillna({"low": -np.inf, "high": np.inf})
+    ladder = ladder.assign(unit=unit, event=0)
+    if unit not in ("C", "F") or not (len(ladder) and is_whole(ladder.sort_values("low")).all()):
+        raise InputError("The bins must cover every whole degree once, such as [(None, 19), (20, 21), (22, None)].")
+    columns = {
+        bin_label(low, high, unit): between(*edge_cdfs(forecasts.assign(low=low, high=high, unit=unit)))
+        for low, high in zip(ladder["low"], ladder["high"], strict=True)
+    }
+    return pd.DataFrame(columns, forecasts.index)
+
+
+def score(forecasts: pd.DataFrame, *, unit: Unit = "C") -> pd.DataFrame:
+    """Each forecast's CRPS in °C, and its log loss on the observed whole degree of `unit`."""
+    degree = whole_degrees(forecasts["observed_c"], unit)
+    given = between(*edge_cdfs(forecasts.assign(low=degree, high=degree, unit=unit)))
+    scores = {"crps": forecast_crps(forecasts), "log_loss": log_loss(given, np.ones(len(given)))}
+    return pd.DataFrame(scores, forecasts.index)
+
+
+def _listed(names: Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _summarise(data: Data, sources: Mapping[str, list[str]], observed: str, unit: Unit) -> pd.DataFrame:
+    """A row per station and date, with each source's mean and variance in °C."""
+    if absent := [name for columns in sources.values() for name in columns if name not in data]:
+        raise InputError(f"The data has no {', '.join(absent[:5])}.")
+    if not isinstance(data, pd.DataFrame):
+        data, sources = _flattened(data, sources, observed)
+    keys = data.reset_index() if "date" not in data else data
+    if "date" not in keys or not len(data) or not sources:
+        raise InputError("The data needs a `date` column or index, a source, and at least one row.")
+    try:
+        dates = pd.to_datetime(keys["date"], format="ISO8601").dt.tz_localize(None).dt.normalize()
+        numbers = {
+            name: to_celsius(data.reindex(columns=columns).to_numpy(float, na_value=np.nan), unit)
+            for name, columns in {"": [observed], **sources}.items()
+        }
+    except (ValueError, TypeError) as error:
+        raise InputError(f"Dates must be dates, such as 2026-03-01, and temperatures numbers: {error}") from error
+    if wrong := [name or observed for name, values in numbers.items() if is_impossible(values).any()]:
+        raise InputError(f"{wrong[0]} holds an impossible temperature for °{unit}. Check the unit.")
+    rows = {"station": keys["station"].astype(str).to_numpy() if "station" in keys else "site"}
+    rows |= {"date": dates.to_numpy(DATE), "observed_c": numbers.pop("")[:, 0]}
+    for name, values in numbers.items():
+        members = pd.DataFrame(values)
+        rows |= {f"mean:{name}": members.mean(axis=1).to_numpy(), f"variance:{name}": members.var(axis=1).to_numpy()}
+    table = pd.DataFrame(rows, data.index)
+    if table.duplicated(_KEY).any() or table[_KEY].isna().any(axis=None):
+        raise InputError("Each station and date must be given, and only once.")
+    return table
+
+
+def _flattened(
+    data: "xarray.Dataset", sources: Mapping[str, list[str]], observed: str
+) -> tuple[pd.DataFrame, dict[str, list[str]]]:
+    if "date" not in data.dims:
+        raise InputError("The Dataset needs a `date` dimension.")
+    dimensions = [name for name in _KEY if name in data.dims]
+    grid = pd.MultiIndex.from_product([data[name].to_numpy() for name in dimensions], names=dimensions)
+    columns: dict[str, Array] = {}
+    members = {}
+    for name in {name for names in sources.values() for name in names} | ({observed} & set(data)):
+        values = data[name].transpose(*dimensions, ...).to_numpy().reshape(len(grid), -1)
+        members[name] = [name, *(f"{name}[{member}]" for member in range(1, values.shape[1]))]
+        columns |= dict(zip(members[name], values.T, strict=True))
+    flat = {source: [column for name in names for column in members[name]] for source, names in sources.items()}
+    return pd.DataFrame(columns, grid), flat
+
+
+def _predictors(rows: pd.DataFrame, sources: Mapping[str, list[str]], recipe: Recipe, lead: int) -> pd.DataFrame:
+    decided_at = in_utc(_NOON.decisions(instants(rows["date"]), lead, "UTC"))
+    never = in_utc(np.full(len(rows), np.datetime64("NaT", "us")))
+    runs = rows[_KEY].assign(available_at=decided_at, init_time=never, members=1, whole_day=True)
+    forecasts = pd.concat(
+        runs.assign(source=name, tmax_c=rows[f"mean:{name}"], variance=rows[f"variance:{name}"]) for name in sources
+    )
+    observations = rows[_KEY].assign(basis=METAR.name, tmax_c=rows["observed_c"], available_at=never)
+    stations = Stations(
+        Station(icao=name, city="-", latitude=0, longitude=0, elevation_m=0, timezone="UTC")
+        for name in rows["station"].unique()
+    )
+    records = Records(forecasts.dropna(subset="tmax_c"), observations)
+    return Forecaster(records, stations, recipe, _NOON, [lead]).predictors_on(dt.date.max)

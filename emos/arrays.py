@@ -1,0 +1,19 @@
+"""Array types, and the two array idioms that many modules need."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+
+def ratio(numerator: ArrayLike, denominator: ArrayLike, otherwise: ArrayLike = np.nan) -> Array:
+    """Divide, giving `otherwise` wherever the denominator is not positive."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        return np.where(np.greater(denominator, 0), np.divide(numerator, denominator), otherwise)
+
+
+def filled(values: Array, otherwise: ArrayLike = 0.0) -> Array:
+    """Replace NaN."""
+    return np.where(np.isnan(values), otherwise, values)

@@ -1,0 +1,70 @@
+"""The market's forecast at a decision, and the bin that won."""
+
+import numpy as np
+import pandas as pd
+
+from emos.markets.ladders import EVENT_KEY, is_whole, numbered
+from emos.records import QUOTE
+from emos.settlement.truths import TRUTHS
+from emos.stations import Stations
+from emos.timeline import HOUR, RESULT_DELAY, in_utc, instants, is_public
+from emos.units import whole_degrees
+
+MAX_PRICE_AGE = 6 * HOUR
+PRICE_SUM_RANGE = (0.85, 1.25)
+
+_BIN_KEY = [*EVENT_KEY, "unit", "low", "high"]
+
+
+def listed_events(prices: pd.DataFrame, stations: Stations) -> pd.DataFrame:
+    """Each priced event, with the truth that it settles on."""
+    events = prices[EVENT_KEY].drop_duplicates().astype({"venue": str, "station": str})
+    markets = events[["venue", "station"]].drop_duplicates()
+    truths = [stations.truth_of(venue, icao).name for venue, icao in markets.itertuples(index=False)]
+    return events.merge(markets.assign(truth=pd.Series(truths, markets.index, dtype=str)))
+
+
+def quoted_ladders(prices: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
+    """The bins of `events` (with `decided_at`) that were listed by then, each with its last quote.
+
+    `p_market` is the normalised price. Where it is NaN, `no_market` gives the reason.
+    """
+    rows = prices.astype({"venue": str, "station": str, "unit": str}).merge(events, on=EVENT_KEY)
+    rows = rows[is_public(instants(rows["time"]), instants(rows["decided_at"]))]
+    bins = numbered(rows.sort_values("time").drop_duplicates(_BIN_KEY, keep="last"))
+    stale = instants(bins["decided_at"]) - instants(bins["time"]) > MAX_PRICE_AGE
+    bins.loc[stale, list(QUOTE)] = np.nan
+
+    event = bins["event"].to_numpy()
+    total = bins.groupby("event")["price"].sum(skipna=False).to_numpy()[event]
+    whole = is_whole(bins)[event]
+    low, high = PRICE_SUM_RANGE
+    reason = np.select(
+        [~whole, np.isnan(total), (total < low - 1e-9) | (total > high + 1e-9)],
+        ["the ladder lacks a bin", "a bin has no price under 6 hours old", f"prices sum outside {low}–{high}"],
+        "",
+    )
+    p_market = bins["price"] / np.where(reason == "", total, np.nan)
+    return bins.assign(whole=whole, price_sum=total, p_market=p_market, no_market=pd.Series(reason, dtype=str))
+
+
+def with_winners(bins: pd.DataFrame, results: pd.DataFrame, stations: Stations) -> pd.DataFrame:
+    """Add `won` (NaN while unresolved) and `resolved_at` to bins that carry `observed_c`.
+
+    The winner contains the stored result or, where none is stored, the observation.
+    """
+    paid = results.astype({"venue": str, "station": str, "unit": str})
+    paid = bins[EVENT_KEY].merge(paid, how="left", on=EVENT_KEY)
+    has_result = paid["unit"].notna().to_numpy()
+    observed = whole_degrees(bins["observed_c"], bins["unit"])
+    low, high = (np.where(has_result, paid[end], observed) for end in ("low", "high"))
+    same_unit = ~has_result | (paid["unit"].to_numpy() == bins["unit"].to_numpy())
+    won = pd.Series((bins["low"].to_numpy() <= low) & (high <= bins["high"].to_numpy()) & same_unit, bins.index)
+
+    resolved_at = np.empty(len(bins), "datetime64[us]")
+    for (icao, truth), rows in bins.groupby(["station", "truth"]).indices.items():
+        ends = TRUTHS[truth].ends(instants(bins["date"])[rows], stations[icao].timezone)
+        resolved_at[rows] = ends + RESULT_DELAY
+    resolved_at = np.where(has_result, resolved_at, np.fmax(resolved_at, instants(bins["observed_at"])))
+    decided = won.groupby(bins["event"]).transform("sum") == 1
+    return bins.assign(won=won.astype(float).where(decided), resolved_at=in_utc(resolved_at))

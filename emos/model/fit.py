@@ -1,0 +1,74 @@
+"""A fitted model: readable data that can be saved, loaded and applied."""
+
+import datetime as dt
+import hashlib
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict
+
+from emos.arrays import Array
+from emos.model import equations
+from emos.model.recipes import Recipe
+
+
+class Level(BaseModel):
+    """One cross-validation verdict. `gain_c` is the fall in mean held-out CRPS, in °C."""
+
+    name: Literal["L1", "L2"]
+    adopted: bool
+    gain_c: float
+    decided_on: dt.date
+
+
+class Fit(BaseModel):
+    """`parameters` are on their natural scales: weights sum to one and variances are positive."""
+
+    model_config = ConfigDict(frozen=True)
+
+    version: Literal[1] = 1
+    recipe: Recipe
+    cutoff: dt.datetime
+    first_date: dt.date
+    last_date: dt.date
+    rows: int
+    levels: tuple[Level, ...]
+    converged: bool
+    iterations: int
+    training_crps_c: dict[int, float]
+    parameters: dict[str, dict[str, float]]
+
+    @cached_property
+    def id(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
+
+    def apply(self, rows: pd.DataFrame) -> dict[str, Array]:
+        """`mu_c`, `sigma_c`, `nu` and each source's weight for rows of predictors."""
+        layout = {block: tuple(values) for block, values in self.parameters.items()}
+        free = {block: _free(block, np.array(list(values.values()))) for block, values in self.parameters.items()}
+        # A source that the fit never saw gets a middling weight and no offset.
+        unseen = tuple(name for name in equations.named(rows, "forecast") if name not in layout["weight"])
+        for block in {"weight", "offset"} & set(layout):
+            layout[block] += unseen
+            free[block] = np.append(free[block], np.zeros(len(unseen)))
+        prediction = equations.predict(free, equations.Inputs.of(rows, layout))
+        nu = self.parameters.get("nu", {"nu": np.inf if self.recipe.family == "normal" else np.nan})["nu"]
+        weights = {f"weight:{name}": row for name, row in zip(layout["weight"], prediction.weights, strict=True)}
+        return {"mu_c": prediction.mu, "sigma_c": prediction.sigma, "nu": np.full(len(rows), nu)} | weights
+
+
+def natural(block: str, free: Array) -> Array:
+    if block == "weight":
+        weights: Array = np.exp(free - free.max())
+        return np.asarray(weights / weights.sum())
+    if block == "nu":
+        return np.array([equations.nu_of(free[0])])
+    return np.exp(free) if block.endswith("variance") else free
+
+
+def _free(block: str, values: Array) -> Array:
+    if block == "weight":
+        return np.asarray(np.log(values) - np.log(values).mean())
+    return np.log(values) if block.endswith("variance") else values

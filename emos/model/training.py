@@ -1,0 +1,120 @@
+"""Fitting the model on what was public at a cutoff, and choosing its levels."""
+
+import numpy as np
+import pandas as pd
+
+from emos.arrays import Array
+from emos.errors import NotEnoughDataError
+from emos.model.equations import VARIANCE_TERMS, Inputs, named
+from emos.model.fit import Fit, Level, natural
+from emos.model.optimise import Objective, minimise
+from emos.model.recipes import Recipe
+from emos.timeline import DAY, instants, is_public, moment_of
+
+MIN_TRAINING_ROWS = 10
+_VALIDATION_WEEKS = 12
+_MIN_VALIDATION_WEEKS = 3
+# Held-out scores settle long before the parameters do.
+_VALIDATION_TOLERANCE = 2e-2
+_A_MONDAY = np.datetime64("1970-01-05", "us")
+
+
+def period_start(moments: Array, days: int) -> Array:
+    """The start, at 00:00 UTC, of each instant's period. Periods of whole weeks begin on Mondays."""
+    starts: Array = _A_MONDAY + (moments - _A_MONDAY) // (days * DAY) * (days * DAY)
+    return starts
+
+
+class Trainer:
+    """Fits one recipe to one table of predictors, at any cutoff."""
+
+    def __init__(self, predictors: pd.DataFrame, recipe: Recipe) -> None:
+        observed = predictors[predictors["observed_c"].notna()]
+        self._rows = observed.sort_values(["observed_at", "site", "lead"], ignore_index=True)
+        self._observed_at = instants(self._rows["observed_at"])
+        self._recipe = recipe
+        self._levels: dict[np.datetime64, tuple[Level, ...]] = {}
+
+    def can_fit(self, cutoff: np.datetime64) -> bool:
+        return len(self._known(cutoff)) >= MIN_TRAINING_ROWS
+
+    def fit(self, cutoff: np.datetime64) -> Fit:
+        if not self.can_fit(cutoff):
+            raise NotEnoughDataError(f"A fit needs {MIN_TRAINING_ROWS} days with a forecast and an observation.")
+        monday = period_start(np.array([cutoff]), 7)[0]
+        if monday not in self._levels:
+            self._levels[monday] = self._validate(monday)
+        levels = self._levels[monday]
+        rows = self._known(cutoff)
+        objective = objective_for(rows, self._recipe, {level.name for level in levels if level.adopted})
+        optimum = minimise(objective)
+        scores = pd.Series(objective.row_scores(optimum.point)).groupby(rows["lead"].to_numpy()).mean()
+        parameters = objective.unpack(optimum.point)
+        return Fit(
+            recipe=self._recipe,
+            cutoff=moment_of(cutoff),
+            first_date=rows["date"].min().date(),
+            last_date=rows["date"].max().date(),
+            rows=len(rows),
+            levels=levels,
+            converged=optimum.converged,
+            iterations=optimum.iterations,
+            training_crps_c=scores.to_dict(),
+            parameters={
+                block: dict(zip(names, natural(block, parameters[block]).tolist(), strict=True))
+                for block, names in objective.layout.items()
+            },
+        )
+
+    def _known(self, cutoff: np.datetime64) -> pd.DataFrame:
+        return self._rows.iloc[: int(is_public(self._observed_at, cutoff).sum())]
+
+    def _validate(self, monday: np.datetime64) -> tuple[Level, ...]:
+        """Try each level on top of those already adopted, leaving out one recent week at a time."""
+        rows = self._known(monday)
+        week = period_start(instants(rows["date"]), 7)
+        folds = [week == start for start in np.unique(week[week >= monday - _VALIDATION_WEEKS * 7 * DAY])]
+        if len(folds) < _MIN_VALIDATION_WEEKS:
+            return ()
+        adopted: set[str] = set()
+        best = _held_out_crps(objective_for(rows, self._recipe, adopted), folds)
+        levels = []
+        for name, group in (("L1", "lead"), ("L2", "site")):
+            gain = 0.0
+            if rows[group].nunique() > 1:
+                gain = best - _held_out_crps(objective_for(rows, self._recipe, adopted | {name}), folds)
+            if gain > 0:
+                adopted, best = adopted | {name}, best - gain
+            levels.append(Level(name=name, adopted=gain > 0, gain_c=gain, decided_on=moment_of(monday).date()))
+        return tuple(levels)
+
+
+def objective_for(rows: pd.DataFrame, recipe: Recipe, levels: set[str]) -> Objective:
+    sources = tuple(name for name in named(rows, "forecast") if rows[f"forecast:{name}"].notna().any())
+    leads = sorted(rows["lead"].unique())
+    layout = {
+        "intercept": ("a",),
+        "weight": sources,
+        # Without debiasing, these keep a missing source from shifting the mean.
+        "offset": sources if recipe.debias == "none" else (),
+        "skill": ("power",) if named(rows, "skill") else (),
+        "mean": named(rows, "mean"),
+        "site": tuple(sorted(rows["site"].unique())) if "L2" in levels else (),
+        "variance": VARIANCE_TERMS,
+        "lead_variance": tuple(f"{lead}/{term}" for lead in leads for term in VARIANCE_TERMS if "L1" in levels),
+        "scale": named(rows, "scale"),
+        "nu": ("nu",) if recipe.family == "t" else (),
+    }
+    layout = {block: names for block, names in layout.items() if names}
+    fixed = () if recipe.learn_weights else ("weight",)
+    return Objective(layout, Inputs.of(rows, layout), rows["observed_c"].to_numpy(), recipe.family, fixed=fixed)
+
+
+def _held_out_crps(objective: Objective, folds: list[Array]) -> float:
+    everything = minimise(objective, tolerance=_VALIDATION_TOLERANCE).point
+    curvature = objective.curvature(everything)
+    scores = []
+    for fold in folds:
+        rest = minimise(objective.leaving_out(fold), everything, curvature=curvature, tolerance=_VALIDATION_TOLERANCE)
+        scores.append(objective.row_scores(rest.point)[fold])
+    return float(np.concatenate(scores).mean())

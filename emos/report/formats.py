@@ -1,0 +1,67 @@
+"""Numbers and tables as text: for people, for JSON and for spreadsheets."""
+
+import dataclasses
+import datetime as dt
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from emos.scoring.intervals import Estimate
+
+NOTHING = "–"
+
+
+def number(value: float | None, spec: str = ".3f") -> str:
+    return NOTHING if value is None or not math.isfinite(value) else format(value, spec)
+
+
+def percent(value: float | None) -> str:
+    """Never 0% or 100% for something that is merely unlikely or likely."""
+    if value is not None and (0 < value < 0.0005 or 0.9995 <= value < 1):
+        return "<0.1%" if value < 0.5 else ">99.9%"
+    return number(value, ".1%")
+
+
+def interval(estimate: Estimate, spec: str = "+.3f") -> str:
+    if math.isnan(estimate.low):
+        return number(estimate.value, spec)
+    return f"{estimate.value:{spec}} [{estimate.low:{spec}}, {estimate.high:{spec}}]"
+
+
+def plain(value: Any) -> Any:
+    """JSON's own types. A missing or infinite number becomes null."""
+    if isinstance(value, dict):
+        return {str(name): plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, np.generic):
+        return plain(value.item())
+    if isinstance(value, dt.date):
+        return None if value is pd.NaT else value.isoformat()
+    if dataclasses.is_dataclass(value):
+        return plain(vars(value))
+    return str(value) if isinstance(value, Path) else value
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(plain(value), indent=1, allow_nan=False)
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    """Full precision, empty open ends, and no text that a spreadsheet would run as a formula."""
+    table = table.copy()
+    for name, column in table.items():
+        if isinstance(column.dtype, pd.DatetimeTZDtype):
+            table[name] = column.astype(str).str.replace(" ", "T").str.replace("+00:00", "Z")
+        elif name in ("low", "high"):
+            table[name] = column.replace([-np.inf, np.inf], np.nan).astype("Int64")
+        elif pd.api.types.infer_dtype(column) == "string":
+            table[name] = column.str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+    text: str = table.to_csv(index=False, lineterminator="\n")
+    return text

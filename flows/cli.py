@@ -1,0 +1,143 @@
+"""The `emos` command. Each command parses its options and only then imports what does the work."""
+
+import datetime as dt
+import io
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from emos.errors import EmosError
+from flows import options
+
+if TYPE_CHECKING:
+    from flows.workspace import Workspace
+
+app = typer.Typer(
+    help="Calibrated probabilities for the daily high at airports, scored against temperature markets.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _choose_data(
+    context: typer.Context,
+    data: Annotated[
+        str | None, typer.Option(envvar="EMOS_DATA", metavar="DIR", help="The data folder, or s3://bucket/prefix.")
+    ] = None,
+) -> None:
+    context.obj = data
+
+
+@app.command("import")
+def import_(
+    context: typer.Context,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="CSV, gzipped CSV or Parquet.")],
+    table: Annotated[str | None, typer.Option(help="Which table the files hold, if their columns leave doubt.")] = None,
+    day_first: options.DayFirst = None,
+    as_json: options.Json = False,
+) -> None:
+    """Load forecasts, observations, prices or results."""
+    from flows.commands.importing import import_files
+
+    import_files(_workspace(context), files, table, day_first, as_json)
+
+
+@app.command()
+def forecast(
+    context: typer.Context,
+    as_of: options.AsOf = None,
+    station: options.StationNames = None,
+    venue: options.Venues = None,
+    recipe: options.RecipeName = None,
+    distribution: options.Distribution = "t",
+    debias: options.Debias = True,
+    as_json: options.Json = False,
+) -> None:
+    """Bin probabilities from the store, beside the market's."""
+    from emos.model.recipes import recipe_named
+    from flows.commands.forecast import forecast
+
+    workspace = _workspace(context)
+    chosen = workspace.stations.select(station or (), venue or ())
+    method = recipe_named(recipe, family=distribution, debias=debias)
+    forecast(workspace.store, workspace.stations, chosen, method, as_of or _now(), as_json)
+
+
+@app.command()
+def backtest(
+    context: typer.Context,
+    first: options.First,
+    last: options.Last,
+    lead: Annotated[int, typer.Option(min=0, max=15, metavar="DAYS", help="Days before each date to decide.")] = 1,
+    at: options.LocalClock = "12:00",  # type: ignore[assignment]
+    station: options.StationNames = None,
+    venue: options.Venues = None,
+    recipe: options.RecipeName = None,
+    distribution: options.Distribution = "t",
+    debias: options.Debias = True,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Replay past days and score them against the market."""
+    from emos.model.recipes import recipe_named
+    from flows.commands.backtest import Replay, publish, replay_report
+
+    workspace = _workspace(context)
+    chosen = [one.icao for one in workspace.stations.select(station or (), venue or ())]
+    replay = Replay(first, last, lead, at, recipe_named(recipe, family=distribution, debias=debias), chosen)
+    publish(replay_report(workspace.store, workspace.stations, replay), out or workspace.reports / "backtest", as_json)
+
+
+@app.command()
+def stations(
+    context: typer.Context,
+    station: options.StationNames = None,
+    venue: options.Venues = None,
+    as_json: options.Json = False,
+) -> None:
+    """The stations and their market rules."""
+    from flows.commands.stations import list_stations
+
+    list_stations(_workspace(context).stations.select(station or (), venue or ()), _now(), as_json)
+
+
+@app.command()
+def demo(context: typer.Context, out: options.Out = None, as_json: options.Json = False) -> None:
+    """The whole pipeline offline, on simulated data."""
+    from flows.commands.demo import demo
+
+    demo(out or _workspace(context).reports / "simulated-demo", as_json)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app(arguments, prog_name="emos")
+    except Exception as error:
+        if os.environ.get("EMOS_DEBUG"):
+            raise
+        from flows.display.console import say
+
+        if isinstance(error, EmosError | OSError):
+            say(f"emos: {error}")
+        else:
+            say(f"emos: a fault in emos itself: {error!r}. Set EMOS_DEBUG=1 to see where, and please report it.")
+        sys.exit(1)
+
+
+def _workspace(context: typer.Context) -> "Workspace":
+    from flows.workspace import Workspace
+
+    return Workspace.at(context.obj)
+
+
+def _now() -> dt.datetime:
+    return dt.datetime.now(dt.UTC)

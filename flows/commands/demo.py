@@ -1,0 +1,41 @@
+"""`emos demo`. Its store is temporary and its stations are fictional, so it cannot touch real data."""
+
+import datetime as dt
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from emos.model.recipes import recipe_named
+from emos.report.summary import describe_ladders
+from emos.simulation import Simulation
+from flows.commands.backtest import Replay, publish, replay_report
+from flows.commands.forecast import outlook_at
+from flows.display.console import say
+from flows.display.ladders import show_ladders
+from ingest.files.importing import import_tables
+from ingest.files.tables import parse_table
+from ingest.store import Store
+
+_REPLAYED_DAYS = 90
+
+
+def demo(out: Path, as_json: bool) -> None:
+    simulation, recipe = Simulation(), recipe_named()
+    stations = simulation.station_table()
+    with TemporaryDirectory(prefix="emos-simulated-") as temporary:
+        folder = Path(temporary)
+        store = Store(folder / "store")
+        say("Importing simulated forecasts, observations and prices…")
+        for name, table in simulation.tables().items():
+            table.to_parquet(folder / f"{name}.parquet")
+        import_tables(store, [parse_table(path, stations) for path in folder.glob("*.parquet")])
+
+        say("Fitting and replaying the simulated days…")
+        now = dt.datetime.combine(simulation.last - dt.timedelta(days=2), dt.time(9), dt.UTC)
+        last = now.date() - dt.timedelta(days=1)
+        replay = Replay(last - dt.timedelta(days=_REPLAYED_DAYS - 1), last, 1, dt.time(12), recipe)
+        report = replay_report(store, stations, replay, simulated=True)
+        ladders = describe_ladders(outlook_at(store, stations, list(stations.values()), recipe, now), stations)
+    report.content["ladders"] = ladders
+    if not as_json:
+        show_ladders(ladders)
+    publish(report, out, as_json)

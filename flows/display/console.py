@@ -1,0 +1,50 @@
+"""Results go to standard output and messages to standard error. No text is read as markup."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, TextIO
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_PIPED_WIDTH = 200
+
+
+def console_for(stream: TextIO) -> Console:
+    width = None if stream.isatty() else _PIPED_WIDTH
+    return Console(file=stream, markup=False, highlight=False, emoji=False, width=width)
+
+
+def show(*results: RenderableType) -> None:
+    for result in results:
+        console_for(sys.stdout).print(printable(result) if isinstance(result, str) else result)
+
+
+def show_json(value: Any) -> None:
+    from emos.report.formats import to_json
+
+    print(to_json(value))
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def table(title: str, headers: Sequence[str], rows: Iterable[Sequence[object]], *, text_columns: int = 1) -> Table:
+    """The first `text_columns` are set left, and the numbers after them right."""
+    made = Table(
+        title=printable(title), title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0)
+    )
+    for position, header in enumerate(headers):
+        made.add_column(printable(header), justify="left" if position < text_columns else "right", overflow="fold")
+    for row in rows:
+        made.add_row(*(printable(str(cell)) for cell in row))
+    return made
+
+
+def printable(text: str) -> str:
+    """Escape sequences in a feed's or a file's text must not reach the terminal."""
+    return _CONTROL.sub(" ", text)

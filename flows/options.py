@@ -1,0 +1,55 @@
+"""The options that several commands share, and how their text is read."""
+
+import datetime as dt
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def _date(text: str) -> dt.date:
+    try:
+        date = dt.date.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a date. Write it as 2026-03-01.") from None
+    if not 1900 <= date.year <= 2099:
+        raise typer.BadParameter(f"{text} is not between 1900 and 2099.")
+    return date
+
+
+def _clock(text: str) -> dt.time:
+    try:
+        hour, minute = map(int, text.split(":"))
+        return dt.time(hour, minute)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a time of day. Write it as 12:00.") from None
+
+
+def _moment(text: str) -> dt.datetime:
+    try:
+        moment = dt.datetime.fromisoformat(text.upper())
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a time. Write it as 2026-03-01T12:00Z.") from None
+    if moment.tzinfo is None:
+        raise typer.BadParameter(f"{text} has no time zone. Add Z for UTC, or an offset such as +09:00.")
+    _date(moment.date().isoformat())
+    return moment
+
+
+First = Annotated[dt.date, typer.Option("--from", parser=_date, metavar="DATE", help="First date.")]
+Last = Annotated[dt.date, typer.Option("--to", parser=_date, metavar="DATE", help="Last date, included.")]
+LocalClock = Annotated[dt.time, typer.Option("--at", parser=_clock, metavar="HH:MM", help="Local time of deciding.")]
+AsOf = Annotated[
+    dt.datetime | None,
+    typer.Option("--as-of", parser=_moment, metavar="TIME", help="Use only what was public then. Default: now."),
+]
+StationNames = Annotated[list[str] | None, typer.Option("--station", help="ICAO code or city. Repeats.")]
+Venues = Annotated[list[str] | None, typer.Option("--venue", help="Only this venue. Repeats.")]
+RecipeName = Annotated[str | None, typer.Option("--recipe", help="classic (default), equal or single:SOURCE.")]
+Distribution = Annotated[str, typer.Option("--distribution", help="t, normal or logistic.")]
+Debias = Annotated[bool, typer.Option("--debias/--no-debias", help="Correct each source by its past errors.")]
+Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Folder for the report and its tables.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+DayFirst = Annotated[
+    bool | None, typer.Option("--day-first/--month-first", help="How to read a date such as 01/02/2026.")
+]

@@ -1,0 +1,68 @@
+"""Where a user's things are: the store, their stations and settings, and their reports."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import platformdirs
+
+from emos.errors import InputError
+from emos.stations import Stations, load_stations
+
+if TYPE_CHECKING:
+    from ingest.store import Store
+
+_CHECKOUT = Path(__file__).parents[1]
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """With a store in object storage, the files that people open stay in the default folder."""
+
+    folder: Path
+    store_location: str
+
+    @classmethod
+    def at(cls, data: str | None) -> "Workspace":
+        if data and data.startswith("s3://"):
+            return cls(default_folder(), data)
+        if data and "://" in data:
+            raise InputError(f"--data takes a folder or an s3:// address, not {data}.")
+        folder = Path(data).expanduser().resolve() if data else default_folder()
+        if folder.is_file():
+            raise InputError(f"--data takes a folder, but {folder} is a file.")
+        return cls(folder, str(folder / "store"))
+
+    @cached_property
+    def stations(self) -> Stations:
+        return load_stations(self.folder / "stations.yaml")
+
+    @property
+    def store(self) -> "Store":
+        from ingest.store import Store
+
+        return Store(self.store_location, self.folder / "store.lock")
+
+    @property
+    def reports(self) -> Path:
+        return self.folder / "reports"
+
+
+def default_folder() -> Path:
+    in_checkout = (_CHECKOUT / "pyproject.toml").exists() and (_CHECKOUT / "stations.yaml").exists()
+    return _CHECKOUT / "data" if in_checkout else platformdirs.user_data_path("emos", appauthor=False)
+
+
+def write_files(folder: Path, files: Mapping[str, str]) -> None:
+    """Each file is replaced whole, so a reader or a crash never meets half of one."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        draft = folder / f".{name}.{os.getpid()}"
+        try:
+            draft.write_text(text, encoding="utf-8", newline="")
+            draft.replace(folder / name)
+        finally:
+            draft.unlink(missing_ok=True)

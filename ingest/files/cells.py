@@ -1,0 +1,84 @@
+"""Numbers and names as people spell them. Each parser takes a column's distinct texts."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from emos.arrays import Array
+from emos.errors import InputError
+from emos.stations import Stations
+from ingest.files.sheet import CellError
+
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "m", "-", "–", "—", "\\n"})
+_MAX_NAME_LENGTH = 64
+_UNITS = {"c": "C", "celsius": "C", "degc": "C", "℃": "C", "f": "F", "fahrenheit": "F", "degf": "F", "℉": "F"}
+
+
+def is_missing(texts: pd.Index) -> Array:
+    return np.asarray(texts.str.lower().isin(MISSING))
+
+
+def numbers(texts: pd.Index, marks: str = "°$") -> Array:
+    """No quantity here reaches a thousand, so a comma is always a decimal comma."""
+    plain = texts.str.replace("[−–]", "-", regex=True).str.replace(",", ".").str.removeprefix("'")
+    plain = plain.str.replace(marks, "", regex=True).str.strip()
+    valid = np.asarray(plain.str.fullmatch(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf)", case=False))
+    require(texts, valid | is_missing(texts), "is not a number")
+    return np.asarray(plain.where(valid, "nan").astype(float))
+
+
+def probabilities(texts: pd.Index) -> Array:
+    hundredths = np.asarray(texts.str.contains(r"[0-9]\s*[%¢]$"))
+    values = numbers(texts, marks=r"^\$|[%¢$]$")
+    values = np.where(hundredths, np.round(values / 100, 14), values)
+    require(texts, ~((values < 0) | (values > 1)), "is not between 0 and 1. Write 31 cents as 0.31 or 31%")
+    return values
+
+
+def units(texts: pd.Index) -> Array:
+    found = texts.str.lower().str.replace("[°º ]|rees?|\N{REPLACEMENT CHARACTER}", "", regex=True).map(_UNITS)
+    require(texts, np.asarray(found.notna()), "is not a unit. Write C or F")
+    return np.asarray(found, object)
+
+
+def names(texts: pd.Index) -> Array:
+    """Sources and venues, in lower case."""
+    require(texts, np.asarray(texts != ""), "is empty")
+    return _labels(texts, texts)
+
+
+def _labels(texts: pd.Index, labels: pd.Index) -> Array:
+    require(texts, ~np.asarray(texts.str.contains("\N{REPLACEMENT CHARACTER}")), "is garbled. Save the file as UTF-8")
+    plain = [text.isprintable() and len(text) <= _MAX_NAME_LENGTH for text in texts]
+    require(texts, np.array(plain, bool), f"is not one line of at most {_MAX_NAME_LENGTH} characters")
+    return np.asarray(labels.str.lower(), object)
+
+
+def members(texts: pd.Index) -> Array:
+    """`1`, `01` and `1.0` are one member, and a blank is member 0."""
+    labels = texts.where(~is_missing(texts), "0").str.replace(r"^0*([0-9]+)([.,]0*)?$", r"\1", regex=True)
+    return _labels(texts, labels)
+
+
+def station_codes(stations: Stations) -> Callable[[pd.Index], Array]:
+    def code(text: str) -> str:
+        try:
+            found = stations.named(text)
+        except InputError as error:
+            raise CellError(text, "is unknown. See `emos stations`, or add it to your stations.yaml") from error
+        if len(found) > 1:
+            raise CellError(text, f"could be {' or '.join(station.icao for station in found)}. Write the ICAO code")
+        return found[0].icao
+
+    return each(code, object)
+
+
+def each(parse: Callable[[str], Any], dtype: Any) -> Callable[[pd.Index], Array]:
+    return lambda texts: np.array([parse(text) for text in texts], dtype)
+
+
+def require(texts: pd.Index, valid: Array, cause: str) -> None:
+    if not valid.all():
+        raise CellError(texts[int(valid.argmin())], cause)

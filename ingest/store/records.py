@@ -1,0 +1,74 @@
+"""From the store to the `Records` that the science reads."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from emos.errors import InputError
+from emos.markets.quotes import MAX_PRICE_AGE
+from emos.records import BIN, COLUMNS, Records
+from emos.stations import Stations
+from emos.timeline import Schedule, instants
+from ingest.store import schema
+from ingest.store.tables import Snapshot
+
+IMPORTED_SUFFIX = "-imported"
+
+
+def load_records(
+    snapshot: Snapshot,
+    stations: Stations,
+    schedule: Schedule,
+    leads: Sequence[int],
+    *,
+    prices_from: np.datetime64 | None = None,
+    prices_to: np.datetime64 | None = None,
+) -> Records:
+    """All forecasts and observations, and the prices that decisions on this schedule can use."""
+    records = Records(
+        forecasts=read_forecasts(snapshot),
+        observations=snapshot.read(schema.OBSERVATIONS),
+        prices=snapshot.read(
+            schema.PRICES,
+            first=prices_from,
+            last=prices_to,
+            reduce=lambda prices: _near_decisions(prices, stations, schedule, leads),
+        ),
+        results=snapshot.read(schema.RESULTS),
+        reports=snapshot.read(schema.REPORTS, list(COLUMNS["reports"])),
+    )
+    require_known(records.forecasts, stations)
+    return records
+
+
+def read_forecasts(snapshot: Snapshot) -> pd.DataFrame:
+    """An imported series that bears a fetched source's name stays a source of its own."""
+    forecasts = snapshot.read(schema.FORECASTS)
+    imported = forecasts.pop("imported")
+    clashes = imported & forecasts["source"].isin(forecasts.loc[~imported, "source"].unique())
+    if clashes.any():
+        forecasts.loc[clashes, "source"] += IMPORTED_SUFFIX
+    return forecasts
+
+
+def require_known(rows: pd.DataFrame, stations: Stations) -> None:
+    if unknown := sorted(set(rows["station"].unique()) - set(stations)):
+        raise InputError(
+            f"The store has data for {', '.join(unknown)}, which stations.yaml in the data folder no "
+            "longer lists. Put the entry back."
+        )
+
+
+def _near_decisions(prices: pd.DataFrame, stations: Stations, schedule: Schedule, leads: Sequence[int]) -> pd.DataFrame:
+    """Hourly prices for years would not fit in memory. Each bin's first price shows that it was listed."""
+    require_known(prices, stations)
+    time, dates = instants(prices["time"]), instants(prices["date"])
+    near = np.zeros(len(prices), bool)
+    for icao, rows in prices.groupby("station").indices.items():
+        days, day = np.unique(dates[rows], return_inverse=True)
+        for lead in leads:
+            age = schedule.decisions(days, lead, stations[icao].timezone)[day] - time[rows]
+            near[rows] |= (age >= np.timedelta64(0)) & (age <= MAX_PRICE_AGE)
+    near[prices.groupby(list(BIN), sort=False)["time"].idxmin().to_numpy(int)] = True
+    return prices[near]

@@ -1,0 +1,135 @@
+"""Reading and changing tables within one version of the store."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+import pandas as pd
+import zarr
+
+from emos.arrays import Array
+from emos.records import LABEL, empty
+from ingest.store.columns import BLOCK_ROWS, Column
+from ingest.store.schema import Table
+
+_BLOCKS_PER_READ = 16
+_EVERYTHING = (np.iinfo("int64").min, np.iinfo("int64").max)
+
+
+@dataclass(frozen=True)
+class Written:
+    added: int = 0
+    replaced: int = 0
+    unchanged: int = 0
+
+
+class Snapshot:
+    """One committed version of the store. `root` is None for a store not yet written."""
+
+    def __init__(self, root: zarr.Group | None) -> None:
+        self._root = root
+
+    def count(self, table: Table) -> int:
+        group = self._group(table)
+        return 0 if group is None else cast(int, group.attrs["rows"])
+
+    def read(
+        self,
+        table: Table,
+        columns: Sequence[str] | None = None,
+        *,
+        first: np.datetime64 | None = None,
+        last: np.datetime64 | None = None,
+        reduce: Callable[[pd.DataFrame], pd.DataFrame] = lambda part: part,
+    ) -> pd.DataFrame:
+        """Rows whose `ordered_by` lies from `first` to `last`, passing each part through `reduce`."""
+        names = list(columns or table.columns)
+        parts = [reduce(empty({name: table.columns[name] for name in names}))]
+        if (group := self._group(table)) is not None:
+            opened = {name: Column(group, name, table.columns[name]) for name in {*names, table.ordered_by}}
+            low, high = (
+                limit if bound is None else int(bound.astype("datetime64[us]").astype("int64"))
+                for bound, limit in zip((first, last), _EVERYTHING, strict=True)
+            )
+            for span in _spans(group, low, high):
+                order = opened[table.ordered_by].stored(span)
+                inside = (order >= low) & (order <= high)
+                part = {name: opened[name].decode(opened[name].stored(span)[inside]) for name in names}
+                parts.append(reduce(pd.DataFrame(part, copy=False)))
+        return pd.concat(parts[1:] or parts, ignore_index=True)
+
+    def _group(self, table: Table) -> zarr.Group | None:
+        return None if self._root is None else cast(zarr.Group | None, self._root.get(table.name))
+
+
+class Transaction(Snapshot):
+    """Changes that are committed together or not at all. Reads see them at once."""
+
+    _root: zarr.Group
+
+    def upsert(self, table: Table, rows: pd.DataFrame) -> Written:
+        """Add rows, replacing those with the same key unless the table is append-only."""
+        if rows.empty:
+            return Written()
+        group = self._group(table)
+        group = self._create(table) if group is None else group
+        columns = {name: Column(group, name, kind) for name, kind in table.columns.items()}
+        new = pd.DataFrame({name: column.encode(rows[name]) for name, column in columns.items()}, copy=False)
+        new = new.drop_duplicates(list(table.key), keep="last")
+        new = new.sort_values(table.ordered_by, kind="stable", ignore_index=True)
+
+        position, differs = _locate(table, group, columns, new)
+        changed, appended = new[differs], new[position < 0]
+        if len(changed) or len(appended):
+            for name, column in columns.items():
+                column.write(position[differs], changed[name].to_numpy(), appended[name].to_numpy())
+            _extend_ranges(group, appended[table.ordered_by].to_numpy())
+        return Written(len(appended), len(changed), len(new) - len(appended) - len(changed))
+
+    def _create(self, table: Table) -> zarr.Group:
+        group = self._root.create_group(table.name, attributes={"rows": 0, "block_ranges": []})
+        for name, kind in table.columns.items():
+            Column.create(group, name, kind)
+        return group
+
+
+def _locate(table: Table, group: zarr.Group, columns: dict[str, Column], new: pd.DataFrame) -> tuple[Array, Array]:
+    """Each new row's stored position, or −1, and whether its stored values are to be replaced."""
+    position, differs = np.full(len(new), -1), np.zeros(len(new), bool)
+    order = new[table.ordered_by].to_numpy()
+    for span in _spans(group, order[0], order[-1]):
+        keys = pd.DataFrame({name: columns[name].stored(span) for name in table.key}, copy=False)
+        keys = keys[keys[table.ordered_by].between(order[0], order[-1])]
+        for name in (name for name in table.key if table.columns[name] == LABEL):
+            keys = keys[keys[name].isin(new[name].unique())]
+        near = new[new[table.ordered_by].between(keys[table.ordered_by].min(), keys[table.ordered_by].max())]
+        matched = near[list(table.key)].reset_index(names="_new").merge(keys.reset_index(names="_old"))
+        here, there = matched["_new"].to_numpy(), matched["_old"].to_numpy()
+        position[here] = span.start + there
+        if len(matched) and not table.append_only:
+            for name in set(columns) - set(table.key):
+                ours, theirs = new[name].to_numpy()[here], columns[name].stored(span)[there]
+                differs[here] |= (ours != theirs) & ~(pd.isna(ours) & pd.isna(theirs))
+    return position, differs
+
+
+def _ranges(group: zarr.Group) -> list[list[int]]:
+    return list(cast(list[list[int]], group.attrs["block_ranges"]))
+
+
+def _spans(group: zarr.Group, low: int, high: int) -> Iterator[slice]:
+    """Stretches of rows, each small enough for memory, that may hold values from `low` to `high`."""
+    blocks = np.array([block for block, (least, most) in enumerate(_ranges(group)) if least <= high and most >= low])
+    breaks = np.flatnonzero((np.diff(blocks) > 1) | (blocks[1:] % _BLOCKS_PER_READ == 0)) + 1
+    for stretch in filter(len, np.split(blocks, breaks)):
+        yield slice(int(stretch[0]) * BLOCK_ROWS, (int(stretch[-1]) + 1) * BLOCK_ROWS)
+
+
+def _extend_ranges(group: zarr.Group, appended: Array) -> None:
+    ranges, rows = _ranges(group), cast(int, group.attrs["rows"])
+    blocks = (rows + np.arange(len(appended))) // BLOCK_ROWS
+    for block, (least, most) in pd.Series(appended).groupby(blocks).agg(["min", "max"]).iterrows():
+        earlier = ranges.pop() if block < len(ranges) else [least, most]
+        ranges.append([int(min(least, earlier[0])), int(max(most, earlier[1]))])
+    group.update_attributes({"rows": rows + len(appended), "block_ranges": ranges})

@@ -1,0 +1,81 @@
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import emos
+
+
+def reference_crps(table, sources, test_from, sizes):
+    table = table.assign(date=pd.to_datetime(table["date"]))
+    table = table[["date", "obs", *(name for names in sources.values() for name in names)]].dropna()
+    train, test = table[table["date"] < test_from], table[table["date"] >= test_from]
+    assert (len(train), len(test)) == sizes
+    model = emos.fit(train, sources, observed="obs", recipe="classic", debias=False)
+    return emos.score(model.predict(test))["crps"].mean()
+
+
+def test_magdeburg_is_within_one_percent_of_crch(shared):
+    table = pd.read_parquet(shared / "data/reference/ensar_ecmwf_t2m.parquet").query(
+        "station == 'Magdeburg' and lead_h == 24"
+    )
+    assert (
+        reference_crps(table, {"ecmwf": [f"m{i}" for i in range(1, 51)]}, "2011-01-01", (3284, 1170)) <= 0.7750 * 1.01
+    )
+
+
+def test_toulouse_is_within_one_percent_of_crch(shared):
+    table = pd.read_parquet(shared / "data/reference/toulouse_tigge_multimodel.parquet")
+    sources = {centre: list(table.filter(like=centre)) for centre in ("CWAO", "DEMS", "ECMF", "EGRR", "RKSL")}
+    assert reference_crps(table, sources, "2020-03-02", (335, 396)) <= 0.5520 * 1.01
+
+
+@pytest.fixture
+def dataset():
+    random = np.random.default_rng(0)
+    truth = random.normal(15, 4, (120, 2))
+    return xr.Dataset(
+        {
+            "observed": (("date", "station"), truth),
+            "one": (("date", "station"), truth + random.normal(2, 1, (120, 2))),
+            "many": (
+                ("member", "date", "station"),
+                truth + random.normal(-1, 1, (120, 2)) + random.normal(0, 1, (3, 120, 2)),
+            ),
+        },
+        {"date": pd.date_range("2026-01-01", periods=120), "station": ["a", "b"]},
+    )
+
+
+def test_a_dataset_and_a_table_give_the_same_forecasts(dataset, tmp_path):
+    table = (
+        dataset[["observed", "one"]].to_dataframe().join(dataset["many"].to_series().unstack("member").add_prefix("m"))
+    )
+    from_table = emos.fit(table, {"one": ["one"], "many": ["m0", "m1", "m2"]}).predict(table)
+    emos.fit(dataset, ["one", "many"]).save(tmp_path / "model.json")
+    from_dataset = emos.load(tmp_path / "model.json").predict(dataset)
+    pd.testing.assert_frame_equal(from_table.sort_index(), from_dataset.swaplevel().sort_index())
+    assert from_table["in_sample"].all()
+
+
+def test_a_rows_own_observation_does_not_reach_its_forecast(dataset):
+    model = emos.fit(dataset.isel(date=slice(100)), ["one", "many"])
+    later = dataset.isel(date=slice(100, 102))
+    seen, unseen = model.predict(later), model.predict(later.drop_vars("observed"))
+    np.testing.assert_array_equal(seen["mu_c"], unseen["mu_c"])
+    assert abs((seen["mu_c"] - seen["observed_c"]).mean()) < 1
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda table: table.assign(one=table["one"] + 273), "impossible temperature"),
+        (lambda table: pd.concat([table, table]), "only once"),
+        (lambda table: table.drop(columns="one"), "has no one"),
+        (lambda table: table.head(4), "needs 10 days"),
+        (lambda table: table.assign(date="01/02/2026"), "Dates must be"),
+    ],
+)
+def test_a_bad_table_is_explained(dataset, change, words):
+    with pytest.raises(emos.EmosError, match=words):
+        emos.fit(change(dataset[["observed", "one"]].to_dataframe().reset_index()), ["one"])

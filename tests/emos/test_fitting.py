@@ -1,0 +1,97 @@
+import datetime as dt
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from emos.model.distributions import FAMILIES
+from emos.model.fit import Fit
+from emos.model.history import History, Runs
+from emos.model.predictors import predictors
+from emos.model.recipes import recipe_named
+from emos.model.training import Trainer, objective_for
+from emos.timeline import DAY, HOUR, day_range, in_utc
+
+LATER = np.datetime64("2100-01-04", "us")
+
+
+def rows_from_the_model(days, seed=0, site_effect=0.0, second_lead_variance=1.0):
+    random = np.random.default_rng(seed)
+    dates = LATER - DAY * np.arange(days + 1, 1, -1)
+    index = pd.MultiIndex.from_product([["A", "B", "C", "D"], [1, 2], dates], names=["site", "lead", "date"])
+    rows = index.to_frame(index=False)
+    n = len(rows)
+    centre = random.normal(15, 5, n)
+    for name in "abc":
+        rows[f"forecast:{name}"] = centre + random.normal(0, 1.5, n)
+    rows["variance:between"], rows["variance:within"] = random.exponential(1, (2, n))
+    mu = 0.4 + rows[["forecast:a", "forecast:b", "forecast:c"]] @ [0.6, 0.3, 0.1]
+    mu += site_effect * rows["site"].map({"A": 1, "B": -1, "C": 0, "D": 0})
+    variance = 0.5 + 0.3 * rows["variance:between"] + 0.6 * rows["variance:within"]
+    variance *= np.where(rows["lead"] == 2, second_lead_variance, 1)
+    observed = mu + np.sqrt(variance) * random.standard_t(5, n)
+    return rows.assign(observed_c=observed, observed_at=in_utc(rows["date"] + DAY), absence_variance=0.0)
+
+
+def test_a_fit_recovers_the_parameters_that_made_the_data():
+    fit = Trainer(rows_from_the_model(6000), recipe_named("classic")).fit(LATER)
+    assert fit.converged
+    assert fit.parameters["intercept"]["a"] == pytest.approx(0.4, abs=0.03)
+    assert fit.parameters["weight"] == pytest.approx({"a": 0.6, "b": 0.3, "c": 0.1}, abs=0.01)
+    assert fit.parameters["variance"] == pytest.approx({"constant": 0.5, "between": 0.3, "within": 0.6}, abs=0.05)
+    assert fit.parameters["nu"]["nu"] == pytest.approx(5, abs=0.6)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_gradient_of_every_block_matches_finite_differences(family):
+    random = np.random.default_rng(1)
+    rows = rows_from_the_model(30)
+    for name in ("skill:a", "skill:b", "skill:c", "mean:x", "scale:x", "absence_variance"):
+        rows[name] = random.uniform(0, 1, len(rows))
+    rows.loc[::3, "forecast:b"] = np.nan
+    objective = objective_for(rows, recipe_named("classic", family=family, debias=False), {"L1", "L2"})
+    point = objective.centre + random.normal(0, 0.3, len(objective.centre))
+    steps = 1e-5 * np.eye(len(point))
+    numeric = [(objective(point + step)[0] - objective(point - step)[0]) / 2e-5 for step in steps]
+    np.testing.assert_allclose(objective(point)[1], numeric, rtol=1e-4, atol=1e-4)
+
+
+def test_levels_are_adopted_only_where_the_data_has_them():
+    def gains(**structure):
+        fit = Trainer(rows_from_the_model(90, **structure), recipe_named("classic")).fit(LATER)
+        assert ("site" in fit.parameters, "lead_variance" in fit.parameters) == tuple(
+            one.adopted for one in fit.levels[::-1]
+        )
+        assert all(level.decided_on.weekday() == 0 for level in fit.levels)
+        return {level.name: level.gain_c for level in fit.levels if level.adopted}
+
+    assert gains() == {}
+    assert gains(site_effect=1.0)["L2"] > 0.05
+    assert gains(second_lead_variance=6.0)["L1"] > 0.02
+
+
+def test_a_fit_survives_being_saved_as_json():
+    rows = rows_from_the_model(60, site_effect=1.0)
+    fit = Trainer(rows, recipe_named("classic")).fit(LATER)
+    loaded = Fit.model_validate_json(fit.model_dump_json())
+    assert loaded.id == fit.id
+    np.testing.assert_array_equal(loaded.apply(rows)["mu_c"], fit.apply(rows)["mu_c"])
+
+
+def test_baselines_come_from_the_same_code():
+    fit = Trainer(rows_from_the_model(60), recipe_named("equal")).fit(LATER)
+    assert fit.parameters["weight"] == pytest.approx(dict.fromkeys("abc", 1 / 3))
+
+
+def test_the_window_bias_is_the_stated_formula():
+    dates = day_range(dt.date(2023, 1, 1), dt.date(2025, 6, 30))
+    errors = np.random.default_rng(0).normal(1, 2, len(dates))
+    forecasts = pd.DataFrame({"date": dates, "available_at": in_utc(dates - 2 * DAY), "tmax_c": 10 + errors})
+    forecasts = forecasts.assign(
+        init_time=forecasts.available_at, source="a", members=1, variance=np.nan, whole_day=True
+    )
+    history = History(Runs.of(forecasts), dates, dates - 12 * HOUR, np.full(len(dates), 10.0), dates + 25 * HOUR)
+    known = pd.Series(errors, dates)[:"2025-06-28"]
+    window = pd.concat([known["2025-06-23":], known["2024-06-23":"2024-07-07"], known["2023-06-23":"2023-07-07"]])
+    expected = (window.sum() + 10 * known.mean()) / (len(window) + 10)
+    assert predictors(history, recipe_named("classic"))["bias:a"][-1] == pytest.approx(expected)
