@@ -59,4 +59,5 @@ def _compare(simulation: Simulation) -> str:
     theirs = optimize.minimize(plain, objective.centre, method="L-BFGS-B")
     their_seconds = time.perf_counter() - started
     gap = (plain(ours) - theirs.fun) / len(rows)
-    return f"| {len(rows):,} | {our_seconds:.3f} s | {their_seconds:.2f} s | {their_seconds / our_seconds:.0f}× | {gap:+.0e} |"
+    speedup = their_seconds / our_seconds
+    return f"| {len(rows):,} | {our_seconds:.3f} s | {their_seconds:.2f} s | {speedup:.0f}× | {gap:+.0e} |"

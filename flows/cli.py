@@ -34,18 +34,87 @@ def _choose_data(
     context.obj = data
 
 
+@app.command()
+def run(
+    context: typer.Context,
+    station: options.StationNames = None,
+    venue: options.Venues = None,
+    recipe: options.RecipeName = None,
+    as_json: options.Json = False,
+) -> None:
+    """The daily job: fetch, fit, forecast, record, score and write the report."""
+    workspace = _workspace(context)
+    if _has_prefect_server():
+        from flows.orchestration import daily_flow, require_success
+
+        require_success(daily_flow(workspace.address, station or [], venue or [], recipe, as_json, return_state=True))
+    else:
+        from flows.commands.run import run_daily
+
+        run_daily(workspace, station or [], venue or [], recipe, as_json)
+
+
+@app.command()
+def backfill(
+    context: typer.Context,
+    first: options.First,
+    last: options.Last,
+    station: options.StationNames = None,
+    venue: options.Venues = None,
+    source: Annotated[list[str] | None, typer.Option(help="A weather model, metar or a venue. Repeats.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only state the requests and bytes.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask before more than 2 GB.")] = False,
+    dask: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Fetch GRIB on this Dask cluster.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Fetch history. It resumes where it stopped."""
+    from flows.commands.backfill import Backfill, backfill
+
+    asked = Backfill(first, last, station or (), venue or (), source or (), dry_run, yes, dask)
+    if _has_prefect_server() and not dry_run:
+        from flows.orchestration import backfill_flow, require_success
+
+        require_success(backfill_flow(_workspace(context).address, asked, as_json, return_state=True))
+    else:
+        backfill(_workspace(context), asked, as_json)
+
+
+@app.command()
+def serve(
+    context: typer.Context,
+    cron: Annotated[str, typer.Option(help="The schedule, in UTC.")] = "0 9 * * *",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="For the Prefect server that it starts.")] = 4200,
+    station: options.StationNames = None,
+    venue: options.Venues = None,
+    recipe: options.RecipeName = None,
+) -> None:
+    """Run the daily job on a schedule."""
+    from emos.model.recipes import recipe_named
+    from flows.commands.serve import serve
+
+    serve(_workspace(context), station or [], venue or [], recipe_named(recipe).name, cron, port)
+
+
 @app.command("import")
 def import_(
     context: typer.Context,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="CSV, gzipped CSV or Parquet.")],
     table: Annotated[str | None, typer.Option(help="Which table the files hold, if their columns leave doubt.")] = None,
     day_first: options.DayFirst = None,
+    source: Annotated[str | None, typer.Option(metavar="NAME", help="Read the files as GRIB from this model.")] = None,
+    delay: Annotated[
+        float,
+        typer.Option(min=0, max=240, metavar="HOURS", help="With --source: from a run's start until it is public."),
+    ] = 12,
     as_json: options.Json = False,
 ) -> None:
     """Load forecasts, observations, prices or results."""
-    from flows.commands.importing import import_files
+    from flows.commands.importing import import_files, import_grib
 
-    import_files(_workspace(context), files, table, day_first, as_json)
+    if source is None:
+        import_files(_workspace(context), files, table, day_first, as_json)
+    else:
+        import_grib(_workspace(context), files, source, delay, as_json)
 
 
 @app.command()
@@ -86,12 +155,46 @@ def backtest(
 ) -> None:
     """Replay past days and score them against the market."""
     from emos.model.recipes import recipe_named
-    from flows.commands.backtest import Replay, publish, replay_report
+    from flows.commands.backtest import Replay, replay_report
+    from flows.display.publish import publish
 
     workspace = _workspace(context)
     chosen = [one.icao for one in workspace.stations.select(station or (), venue or ())]
     replay = Replay(first, last, lead, at, recipe_named(recipe, family=distribution, debias=debias), chosen)
     publish(replay_report(workspace.store, workspace.stations, replay), out or workspace.reports / "backtest", as_json)
+
+
+@app.command()
+def report(
+    context: typer.Context,
+    station: options.StationNames = None,
+    venue: options.Venues = None,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score the issued forecasts against the market, station by station."""
+    from flows.commands.report import publish_issued
+
+    workspace = _workspace(context)
+    shown = [one.icao for one in workspace.stations.select(station or (), venue or ())]
+    publish_issued(workspace, shown, _now(), out, as_json)
+
+
+@app.command()
+def status(
+    context: typer.Context,
+    station: options.StationNames = None,
+    venue: options.Venues = None,
+    check: Annotated[bool, typer.Option("--check", help="Ask each feed one small question.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """What the store holds and lacks. Exits non-zero when it is stale."""
+    from flows.commands.status import status
+
+    workspace = _workspace(context)
+    status(
+        workspace, [one.icao for one in workspace.stations.select(station or (), venue or ())], _now(), check, as_json
+    )
 
 
 @app.command()
@@ -137,6 +240,11 @@ def _workspace(context: typer.Context) -> "Workspace":
     from flows.workspace import Workspace
 
     return Workspace.at(context.obj)
+
+
+def _has_prefect_server() -> bool:
+    """Without one, Prefect would spend seconds starting a server only to throw its records away."""
+    return bool(os.environ.get("PREFECT_API_URL"))
 
 
 def _now() -> dt.datetime:

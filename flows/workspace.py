@@ -1,7 +1,7 @@
 """Where a user's things are: the store, their stations and settings, and their reports."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 import platformdirs
 
 from emos.errors import InputError
-from emos.stations import Stations, load_stations
+from emos.stations import Station, Stations, load_stations
 
 if TYPE_CHECKING:
+    from ingest.settings import Settings
     from ingest.store import Store
 
 _CHECKOUT = Path(__file__).parents[1]
@@ -36,6 +37,11 @@ class Workspace:
             raise InputError(f"--data takes a folder, but {folder} is a file.")
         return cls(folder, str(folder / "store"))
 
+    @property
+    def address(self) -> str:
+        """What `--data` must be to come back here."""
+        return self.store_location if self.store_location.startswith("s3://") else str(self.folder)
+
     @cached_property
     def stations(self) -> Stations:
         return load_stations(self.folder / "stations.yaml")
@@ -45,6 +51,21 @@ class Workspace:
         from ingest.store import Store
 
         return Store(self.store_location, self.folder / "store.lock")
+
+    @property
+    def settings(self) -> "Settings":
+        from ingest.settings import load_settings
+
+        return load_settings(self.folder / "settings.yaml")
+
+    def fetched_stations(self, names: Iterable[str] = (), venues: Iterable[str] = ()) -> list[Station]:
+        """Those named; or those marked `fetch`; or, where a venue has none of those, all of its own."""
+        chosen = self.stations.select(names, venues)
+        if names:
+            return chosen
+        if not venues and not any(station.fetch for station in chosen):
+            raise InputError("No station has `fetch: true` in stations.yaml. Mark one, or name it with --station.")
+        return [station for station in chosen if station.fetch] or chosen
 
     @property
     def reports(self) -> Path:

@@ -1,3 +1,4 @@
+import datetime as dt
 import json
 import os
 from dataclasses import dataclass
@@ -7,7 +8,12 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from flows.cli import main
+from ingest.fetching.http import Http
+from ingest.fetching.jobs import Feeds
+from ingest.settings import Settings
+from tests.support.feeds import Servers
 
+NOWHERE = {name: "http://127.0.0.1:9" for name in Settings.model_fields if name.endswith(("_url", "_urls"))}
 SHARED = Path(__file__).parents[2] / "shared"
 
 settings.register_profile(
@@ -44,6 +50,8 @@ def data(tmp_path, monkeypatch):
     """Every test has a data folder of its own."""
     monkeypatch.setenv("EMOS_DATA", str(tmp_path / "data"))
     (tmp_path / "data").mkdir()
+    # Child processes are not under the socket guard, so they get addresses that lead nowhere.
+    (tmp_path / "data" / "settings.yaml").write_text(json.dumps(NOWHERE))
     return tmp_path / "data"
 
 
@@ -74,3 +82,18 @@ def emos(capsys):
         return Outcome(stopped.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def servers(data):
+    """Local feeds whose clock stands still, with the data folder pointed at them."""
+    started = Servers(dt.datetime(2026, 12, 10, 9, tzinfo=dt.UTC))
+    started.configure(data)
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def feeds(servers):
+    settings = Settings(**servers.settings)
+    return Feeds(settings, Http(settings), servers.now)

@@ -1,7 +1,7 @@
 """An outlook: forecasts, and their bin probabilities beside the market's."""
 
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import pandas as pd
@@ -26,10 +26,17 @@ class Outlook:
     bins: pd.DataFrame
     fits: dict[str, Fit]
 
+    def where(self, keep: Callable[[pd.DataFrame], pd.Series]) -> "Outlook":
+        return self.changed(lambda rows: rows[keep(rows)])
+
+    def changed(self, change: Callable[[pd.DataFrame], pd.DataFrame]) -> "Outlook":
+        forecasts = change(self.forecasts)
+        return Outlook(forecasts, change(self.bins), {fit: self.fits[fit] for fit in forecasts["fit"].unique()})
+
 
 def make_outlook(forecaster: Forecaster, wanted: pd.DataFrame, *, plain_bins: bool = False) -> Outlook:
     """With `plain_bins`, a forecast that has no whole market ladder gets bins of one degree."""
-    forecasts = forecaster.forecast(wanted)
+    forecasts = forecaster.forecast(wanted).assign(floor_c=float("nan"))
     bins = _market_bins(forecaster, forecasts)
     if plain_bins:
         listed = pd.MultiIndex.from_frame(bins.loc[bins["whole"], FORECAST_KEY])
@@ -39,7 +46,7 @@ def make_outlook(forecaster: Forecaster, wanted: pd.DataFrame, *, plain_bins: bo
         )
         bins = numbered(pd.concat([bins[bins["whole"]], plain]), [*FORECAST_KEY, "venue"])
     bins["p_raw"] = between(*edge_cdfs(bins))
-    bins = bins.assign(p_model=bins["p_raw"], p_pooled=float("nan"))
+    bins = bins.assign(p_model=bins["p_raw"], p_pooled=float("nan"), p_sharpened=float("nan"))
     return Outlook(forecasts, bins, {fit: forecaster.fits[fit] for fit in forecasts["fit"].unique()})
 
 

@@ -30,7 +30,7 @@ class Report:
     def files(self) -> dict[str, str]:
         rows = [*self.content["stations"], self.content["pooled"]]
         tables = self.more_tables | {
-            "forecasts.csv": self.resolved.forecasts[FORECAST_COLUMNS],
+            "forecasts.csv": self.resolved.forecasts.reindex(columns=FORECAST_COLUMNS),
             "bins.csv": self.resolved.bins[BIN_COLUMNS].astype({"won": int}),
             "stations.csv": pd.json_normalize(plain(rows), sep="_"),
         }

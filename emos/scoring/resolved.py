@@ -13,6 +13,9 @@ from emos.markets.quotes import with_winners
 from emos.model.fit import Fit
 from emos.stations import Stations
 
+# Verdicts count each event once: the last forecast of the local day before.
+VERDICT_LEAD = 1
+
 
 @dataclass(frozen=True)
 class Resolved:

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from emos.arrays import Array
-from emos.stations import Rule
-from emos.timeline import OBSERVATION_DELAY, instants
+from emos.settlement.truths import TRUTHS
+from emos.stations import Rule, Stations
+from emos.timeline import DAY, OBSERVATION_DELAY, day_range, in_utc, instants
 from emos.units import to_celsius, whole_degrees
 
 
@@ -29,3 +30,19 @@ def observed_maxima(observations: pd.DataFrame, dates: Array, rule: Rule, zone: 
         maxima[day[rows]] = read[rows]
         available_at[day[rows]] = np.fmax(available_at[day[rows]], late[rows])
     return maxima, available_at
+
+
+def with_observed(rows: pd.DataFrame, observations: pd.DataFrame, stations: Stations) -> pd.DataFrame:
+    """Add `observed_c` and `observed_at` to rows of `station`, `truth` and `date`, each under its date's rule."""
+    maxima, available_at = np.full(len(rows), np.nan), np.empty(len(rows), "datetime64[us]")
+    by_station = observations.groupby("station").indices
+    for (icao, truth), positions in rows.groupby(["station", "truth"]).indices.items():
+        station, dates = stations[icao], instants(rows["date"])[positions]
+        days = day_range(dates.min(), dates.max())
+        rules = [station.rule_for(TRUTHS[truth], date) for date in days.astype("datetime64[D]").tolist()]
+        day = (dates - days[0]) // DAY
+        for rule in set(rules):
+            under = np.array([one == rule for one in rules])[day]
+            found = observed_maxima(observations.iloc[by_station.get(icao, [])], days, rule, station.timezone)
+            maxima[positions[under]], available_at[positions[under]] = (values[day[under]] for values in found)
+    return rows.assign(observed_c=maxima, observed_at=in_utc(available_at))

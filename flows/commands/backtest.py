@@ -2,7 +2,6 @@
 
 import datetime as dt
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -13,9 +12,6 @@ from emos.report.files import Report
 from emos.report.summary import summarise
 from emos.stations import Stations
 from emos.timeline import Schedule
-from flows.display.console import say, show_json
-from flows.display.scores import show_scores
-from flows.workspace import write_files
 from ingest.store import Store
 from ingest.store.records import load_records
 
@@ -43,12 +39,3 @@ def replay_report(store: Store, stations: Stations, replay: Replay, *, simulated
         f"{replay.last}, lead {replay.lead} at {replay.at:%H:%M} local"
     )
     return Report({"title": title, "simulated": simulated} | summarise(resolved, stations), resolved)
-
-
-def publish(report: Report, folder: Path, as_json: bool) -> None:
-    write_files(folder, report.files())
-    if as_json:
-        show_json(report.content)
-    else:
-        show_scores(report.content)
-    say(f"{'Simulated report' if report.content['simulated'] else 'Report'}: {folder / 'report.html'}")

@@ -7,10 +7,11 @@ from tempfile import TemporaryDirectory
 from emos.model.recipes import recipe_named
 from emos.report.summary import describe_ladders
 from emos.simulation import Simulation
-from flows.commands.backtest import Replay, publish, replay_report
+from flows.commands.backtest import Replay, replay_report
 from flows.commands.forecast import outlook_at
 from flows.display.console import say
 from flows.display.ladders import show_ladders
+from flows.display.publish import publish
 from ingest.files.importing import import_tables
 from ingest.files.tables import parse_table
 from ingest.store import Store

@@ -1,17 +1,27 @@
 """`emos import`."""
 
+import datetime as dt
 from pathlib import Path
 
 from flows.display.console import show, show_json, table
 from flows.workspace import Workspace
 from ingest.files.importing import import_tables
-from ingest.files.tables import parse_table
+from ingest.files.tables import Parsed, parse_table
 
 
 def import_files(
     workspace: Workspace, files: list[Path], kind: str | None, day_first: bool | None, as_json: bool
 ) -> None:
-    parsed = [parse_table(path, workspace.stations, kind, day_first) for path in files]
+    import_parsed(workspace, [parse_table(path, workspace.stations, kind, day_first) for path in files], as_json)
+
+
+def import_grib(workspace: Workspace, files: list[Path], source: str, delay_hours: float, as_json: bool) -> None:
+    from ingest.files.grib import parse_grib
+
+    import_parsed(workspace, [parse_grib(files, source, workspace.stations, dt.timedelta(hours=delay_hours))], as_json)
+
+
+def import_parsed(workspace: Workspace, parsed: list[Parsed], as_json: bool) -> None:
     rows = [
         {"table": imported.table, **vars(imported.written), "without_value": imported.without_value}
         for imported in import_tables(workspace.store, parsed)

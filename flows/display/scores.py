@@ -9,6 +9,9 @@ from flows.display.console import say, show, table
 def show_scores(content: dict[str, Any]) -> None:
     rows = [*content["stations"], content["pooled"]]
     pooled = content["pooled"]
+    if not pooled["station_days"] and not pooled["events"]:
+        show("No forecast has resolved yet. `emos run` issues them, and `emos backtest` replays the past.")
+        return
     several_venues = len({row["venue"] for row in rows} - {None}) > 1
 
     def name(row: dict[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """Numbers and names as people spell them. Each parser takes a column's distinct texts."""
 
+import difflib
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,7 @@ from ingest.files.sheet import CellError
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "m", "-", "–", "—", "\\n"})
 _MAX_NAME_LENGTH = 64
-_UNITS = {"c": "C", "celsius": "C", "degc": "C", "℃": "C", "f": "F", "fahrenheit": "F", "degf": "F", "℉": "F"}
+_UNITS = {"c": "C", "celsius": "C", "degc": "C", "f": "F", "fahrenheit": "F", "degf": "F"}
 
 
 def is_missing(texts: pd.Index) -> Array:
@@ -38,7 +39,7 @@ def probabilities(texts: pd.Index) -> Array:
 
 
 def units(texts: pd.Index) -> Array:
-    found = texts.str.lower().str.replace("[°º ]|rees?|\N{REPLACEMENT CHARACTER}", "", regex=True).map(_UNITS)
+    found = texts.str.lower().str.replace("[° ]|rees?|\N{REPLACEMENT CHARACTER}", "", regex=True).map(_UNITS)
     require(texts, np.asarray(found.notna()), "is not a unit. Write C or F")
     return np.asarray(found, object)
 
@@ -60,6 +61,18 @@ def members(texts: pd.Index) -> Array:
     """`1`, `01` and `1.0` are one member, and a blank is member 0."""
     labels = texts.where(~is_missing(texts), "0").str.replace(r"^0*([0-9]+)([.,]0*)?$", r"\1", regex=True)
     return _labels(texts, labels)
+
+
+def venues(stations: Stations) -> Callable[[pd.Index], Array]:
+    """Any name will do, except a misspelling of a known venue, which would split its ladders."""
+
+    def checked(texts: pd.Index) -> Array:
+        for text, name in zip(texts, found := names(texts), strict=True):
+            if name not in stations.venues and (close := difflib.get_close_matches(name, stations.venues, 1, 0.85)):
+                raise CellError(text, f"looks like {close[0]}. Write that, or a name that differs more")
+        return found
+
+    return checked
 
 
 def station_codes(stations: Stations) -> Callable[[pd.Index], Array]:

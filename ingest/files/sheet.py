@@ -65,6 +65,8 @@ def read_sheet(path: Path, known: Collection[str], *, also: Callable[[str], bool
     try:
         with path.open("rb") as file:
             magic = file.read(4)
+        if magic == b"GRIB":
+            raise InputError(f"{path} is a GRIB file. Name its model with --source NAME.")
         if magic in _OTHER_FORMATS:
             raise InputError(f"{path} is {_OTHER_FORMATS[magic]}. Save the table as CSV or Parquet.")
         cells = _parquet_cells(path) if magic == b"PAR1" else _text_cells(path, magic[:2] == b"\x1f\x8b", known)
@@ -155,7 +157,8 @@ def _text(path: Path, gzipped: bool) -> str:
 
 
 def _trimmed(column: pd.Series) -> pd.Series:
-    texts = column.cat.categories.astype(str).str.replace("[\u200b\ufeff]", "", regex=True).str.strip()
+    texts = column.cat.categories.astype(str).str.replace("[\u200b\ufeff]", "", regex=True)
+    texts = (texts if texts.str.isascii().all() else texts.str.replace("º", "°").str.normalize("NFKC")).str.strip()
     # The code of a missing cell is −1, which picks the empty text added at the end.
     codes, distinct = pd.factorize(texts.append(pd.Index([""])))
     return pd.Series(pd.Categorical.from_codes(codes[column.cat.codes.to_numpy()], distinct))

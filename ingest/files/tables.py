@@ -57,7 +57,7 @@ def parse_table(path: Path, stations: Stations, table: str | None = None, day_fi
         basis = sheet.parsed("truth", _truths) if "truth" in sheet.cells else METAR.name
         columns |= {"tmax_c": _temperatures(sheet, unit), "basis": basis, "available_at": _never(sheet)}
     else:
-        columns |= {"venue": sheet.parsed("venue", cells.names), "unit": unit} | _bounds(sheet, unit)
+        columns |= {"venue": sheet.parsed("venue", cells.venues(stations)), "unit": unit} | _bounds(sheet, unit)
         columns |= _quotes(sheet, calendar) if table == "prices" else {}
     return Parsed(table, pd.DataFrame(columns), int((~keep).sum()))
 

@@ -1,13 +1,15 @@
 """From the store to the `Records` that the science reads."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from emos.errors import InputError
 from emos.markets.quotes import MAX_PRICE_AGE
-from emos.records import BIN, COLUMNS, Records
+from emos.records import BIN, COLUMNS, Records, empty
 from emos.stations import Stations
 from emos.timeline import Schedule, instants
 from ingest.store import schema
@@ -26,19 +28,21 @@ def load_records(
     prices_to: np.datetime64 | None = None,
 ) -> Records:
     """All forecasts and observations, and the prices that decisions on this schedule can use."""
-    records = Records(
-        forecasts=read_forecasts(snapshot),
-        observations=snapshot.read(schema.OBSERVATIONS),
-        prices=snapshot.read(
-            schema.PRICES,
-            first=prices_from,
-            last=prices_to,
-            reduce=lambda prices: _near_decisions(prices, stations, schedule, leads),
-        ),
-        results=snapshot.read(schema.RESULTS),
-        reports=snapshot.read(schema.REPORTS, list(COLUMNS["reports"])),
+    near = partial(_near_decisions, stations=stations, schedule=schedule, leads=leads)
+    return replace(
+        load_history(snapshot, stations),
+        prices=snapshot.read(schema.PRICES, first=prices_from, last=prices_to, reduce=near),
+        reports=read_reports(snapshot) if 0 in leads else empty(COLUMNS["reports"]),
     )
-    require_known(records.forecasts, stations)
+
+
+def load_history(snapshot: Snapshot, stations: Stations) -> Records:
+    """Forecasts, observations and results."""
+    records = Records(
+        read_forecasts(snapshot), snapshot.read(schema.OBSERVATIONS), results=snapshot.read(schema.RESULTS)
+    )
+    for rows in (records.forecasts, records.observations, records.results):
+        require_known(rows, stations)
     return records
 
 
@@ -50,6 +54,14 @@ def read_forecasts(snapshot: Snapshot) -> pd.DataFrame:
     if clashes.any():
         forecasts.loc[clashes, "source"] += IMPORTED_SUFFIX
     return forecasts
+
+
+def read_reports(
+    snapshot: Snapshot, first: np.datetime64 | None = None, last: np.datetime64 | None = None
+) -> pd.DataFrame:
+    """Where two feeds have a report, the one that keeps its label counts."""
+    reports = snapshot.read(schema.REPORTS, [*COLUMNS["reports"], "labelled"], first=first, last=last)
+    return reports[reports["labelled"] | ~reports.groupby(["station", "time"])["labelled"].transform("max")]
 
 
 def require_known(rows: pd.DataFrame, stations: Stations) -> None:

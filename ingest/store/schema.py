@@ -5,7 +5,7 @@ Each table is a Zarr group of equally long arrays along `row`. Tables may be add
 
 from dataclasses import dataclass
 
-from emos.records import BIN, COLUMNS, EVENT, LABEL, NUMBER, RUN
+from emos.records import BIN, COLUMNS, DATE, EVENT, INSTANT, LABEL, NUMBER, QUOTE, RUN
 
 FORMAT_VERSION = 1
 
@@ -15,7 +15,7 @@ TEXT = "object"
 
 @dataclass(frozen=True)
 class Table:
-    """Rows are unique by `key`. Reads skip the blocks whose `ordered_by` is out of range."""
+    """Rows are unique by `key`. It includes `ordered_by`, by which blocks of rows are skipped."""
 
     name: str
     columns: dict[str, str]
@@ -29,6 +29,47 @@ MEMBERS = Table("members", RUN | {"member": LABEL, "tmax_c": NUMBER}, (*RUN, "me
 OBSERVATIONS = Table("observations", COLUMNS["observations"], ("station", "date", "basis"))
 PRICES = Table("prices", COLUMNS["prices"], (*BIN, "time"))
 RESULTS = Table("results", COLUMNS["results"], tuple(EVENT))
-REPORTS = Table("reports", COLUMNS["reports"] | {"feed": LABEL, "raw": TEXT}, ("station", "time"), "time")
+
+# Every version of every METAR. `labelled` is false where the feed drops the SPECI label.
+REPORTS = Table(
+    "reports",
+    COLUMNS["reports"] | {"labelled": "bool", "raw": TEXT},
+    ("station", "time", "available_at", "labelled"),
+    "time",
+)
+_SAMPLE = {"station": LABEL, "source": LABEL, "init_time": INSTANT, "valid_time": INSTANT, "member": "int16"}
+SERIES = Table("series", _SAMPLE | {"route": LABEL, "temperature_c": "float32"}, (*_SAMPLE, "route"), "init_time")
+CELLS = Table(
+    "cells",
+    {"station": LABEL, "latitude": NUMBER, "longitude": NUMBER, "on_land": "bool", "time": INSTANT},
+    ("station", "time"),
+    "time",
+    append_only=True,
+)
+# What each route was asked for and need not be asked for again. `time` is a run or a date.
+_ASKED = {"source": LABEL, "station": LABEL, "time": INSTANT, "route": LABEL}
+FETCHED = Table("fetched", _ASKED | {"complete": "bool"}, tuple(_ASKED), "time")
+_LEVEL = BIN | {"time": INSTANT, "side": LABEL, "price": NUMBER}
+BOOKS = Table("books", _LEVEL | {"size": NUMBER}, tuple(_LEVEL), append_only=True)
+
+# Issued forecasts. `predictors` and `fit` hold JSON.
+_ISSUE = {"station": LABEL, "truth": LABEL, "date": DATE, "decided_at": INSTANT}
+_DISTRIBUTION = {"family": LABEL, **dict.fromkeys(("mu_c", "sigma_c", "nu", "floor_c"), NUMBER)}
+_PROBABILITIES = dict.fromkeys(("p_raw", "p_model", "p_market", "p_pooled", "p_sharpened"), NUMBER)
+ISSUED = Table(
+    "issued",
+    _ISSUE | _DISTRIBUTION | {"lead": "int16", "unit": LABEL, "provisional": "bool", "fit": TEXT, "predictors": TEXT},
+    tuple(_ISSUE),
+    append_only=True,
+)
+ISSUED_BINS = Table(
+    "issued_bins",
+    _ISSUE | BIN | QUOTE | _PROBABILITIES | {"no_market": LABEL},
+    (*_ISSUE, "venue", "low"),
+    append_only=True,
+)
+FITS = Table("fits", {"id": TEXT, "cutoff": INSTANT, "fit": TEXT}, ("id", "cutoff"), "cutoff", append_only=True)
+# One row for each daily run, with what went wrong in it as a JSON list.
+DAILY_RUNS = Table("daily_runs", {"time": INSTANT, "problems": TEXT}, ("time",), "time", append_only=True)
 
 TABLES = {table.name: table for table in globals().copy().values() if isinstance(table, Table)}

@@ -1,0 +1,113 @@
+"""One IFS ensemble run by GRIB from a local server, against ecmwf-opendata with cfgrib.
+
+The server is a separate process, and adds 50 ms to every request.
+"""
+
+import contextlib
+import datetime as dt
+import io
+import multiprocessing
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import eccodes
+import xarray
+from ecmwf.opendata import Client
+
+from benchmarks.measure import measured
+from emos.stations import load_stations
+from ingest.fetching.http import Http
+from ingest.fetching.jobs import Feeds
+from ingest.forecasts.sources import SOURCES
+from ingest.settings import Settings
+from tests.support.feeds import Servers, messages
+
+RUN = dt.datetime(2026, 4, 10, tzinfo=dt.UTC)
+STEPS = range(0, 109, 3)
+
+
+def run() -> None:
+    stations = [station for station in load_stations().values() if station.fetch]
+    cells = {one.icao: (round(one.latitude * 4) / 4, round(one.longitude * 4) / 4) for one in stations}
+    with _server() as addresses, TemporaryDirectory() as folder:
+        settings = Settings(**addresses)
+
+        def ours() -> None:
+            feeds = Feeds(settings, Http(settings), lambda: RUN, cells)
+            assert all(samples.complete for samples in SOURCES["ifs_ens"].routes[1].fetch(feeds, [RUN], stations))
+
+        def plain() -> None:
+            client = Client(settings.ecmwf_urls[0], source_accept_ranges=True, source_accept_multiple_ranges=False)
+            target = f"{folder}/run.grib2"
+            with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+                client.retrieve(
+                    date=RUN.date(),
+                    time=0,
+                    stream="enfo",
+                    type=["cf", "pf"],
+                    param="2t",
+                    step=list(STEPS),
+                    target=target,
+                )
+            north, east = (xarray.DataArray(list(axis)) for axis in zip(*cells.values(), strict=True))
+            field = xarray.open_dataset(target, engine="cfgrib", ignore_keys=["dataType"], decode_timedelta=True)["t2m"]
+            assert field.sel(latitude=north, longitude=east, method="nearest").to_numpy().size == len(STEPS) * 51 * 14
+
+        contents = [messages.message("ecmwf", "ifs", "2t", RUN, step, 1, True) for step in STEPS]
+
+        def bare() -> None:
+            for content in contents * 51:
+                handle = eccodes.codes_new_from_message(content)
+                eccodes.codes_get_values(handle)
+                eccodes.codes_release(handle)
+
+        times = {
+            "emos": _timed(ours),
+            "ecCodes, decoding only": _timed(bare),
+            "ecmwf-opendata and cfgrib": _timed(plain),
+        }
+        print(f"{len(STEPS) * 51:,} messages of {len(contents[0]) / 1e6:.2f} MB\n\n| | Wall | CPU |\n|---|---|---|")
+        for name, (wall, cpu) in times.items():
+            print(f"| {name} | {wall:.1f} s | {cpu:.1f} s |")
+        mine, decoding, theirs = times.values()
+        print(f"\nFaster than the plain way: {theirs[0] / mine[0]:.1f}×.")
+        print(f"CPU against decoding alone: {mine[1] / decoding[1]:.2f}×.")
+
+        environment = {
+            f"EMOS_{name.upper()}": " ".join(v) if isinstance(v, list) else str(v) for name, v in addresses.items()
+        }
+        for last in ("2026-04-10", "2026-04-14"):
+            asked = ["backfill", "--from", "2026-04-10", "--to", last, "--source", "ifs_ens", "--yes"]
+            usage = measured(Path(folder, last), asked, environment | {"EMOS_PREFER_GRIB": "true"})
+            print(f"`emos backfill` to {last}: {usage.seconds:.0f} s, {usage.megabytes:.0f} MB at most.")
+
+
+def _timed(work: Callable[[], None]) -> tuple[float, float]:
+    wall, cpu = time.perf_counter(), time.process_time()
+    work()
+    return time.perf_counter() - wall, time.process_time() - cpu
+
+
+@contextlib.contextmanager
+def _server() -> Iterator[dict[str, Any]]:
+    context = multiprocessing.get_context("spawn")
+    here, there = context.Pipe()
+    process = context.Process(target=_serve, args=(there,), daemon=True)
+    process.start()
+    try:
+        yield here.recv()
+    finally:
+        process.terminate()
+
+
+def _serve(pipe: Any) -> None:
+    servers = Servers(latency=0.05)
+    servers.state["rough"] = True
+    for step in range(0, 24, 3):
+        for name in ("2t", "2d"):
+            messages.template("ecmwf", name, RUN, step, 1, True)
+    pipe.send(servers.settings)
+    pipe.recv()

@@ -1,0 +1,65 @@
+"""From METARs to a day's maximum, as the markets' rules read them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from emos.arrays import Array
+from emos.settlement.truths import METAR
+from emos.timeline import HOUR, OBSERVATION_DELAY, in_utc, instants, is_public, local_dates
+from emos.units import POSSIBLE_C
+
+_REMARK = re.compile(r"T([01])([0-9]{3})[0-9]{4}")
+_BODY = re.compile(r"(M?)([0-9]{2})/(?:M?[0-9]{2}|M|/{1,2}|XX)?")
+
+# A day is complete when no gap in its reports is longer than these.
+_LONGEST_GAP = 6 * HOUR
+_LONGEST_AFTERNOON_GAP = np.timedelta64(130, "m")
+_AFTERNOON = (10 * HOUR, 18 * HOUR)
+
+
+def temperature_c(raw: str) -> float:
+    """Tenths from the remark of exactly eight digits, else the body's whole degrees, else NaN."""
+    body, _, remarks = f" {' '.join(raw.replace('=', ' ').split())} ".partition(" RMK ")
+    if found := next(filter(None, map(_REMARK.fullmatch, remarks.split())), None):
+        value = int(found[2]) / (-10 if found[1] == "1" else 10)
+    elif found := next(filter(None, map(_BODY.fullmatch, body.split())), None):
+        value = -int(found[2]) if found[1] else int(found[2])
+    else:
+        return np.nan
+    return value + 0.0 if POSSIBLE_C[0] <= value <= POSSIBLE_C[1] else np.nan
+
+
+def standing(reports: pd.DataFrame, read_at: Array) -> pd.DataFrame:
+    """One station's reports that have a temperature, each as last corrected by its `read_at`."""
+    public = reports[is_public(instants(reports["available_at"]), read_at)]
+    latest = public.sort_values(["time", "available_at"]).drop_duplicates("time", keep="last")
+    return latest[latest["temperature_c"].notna()]
+
+
+def daily_maxima(reports: pd.DataFrame, zone: str) -> pd.DataFrame:
+    """One station's maximum of all reports, and of routine ones, on each day that they cover."""
+    dates = local_dates(instants(reports["time"]), zone)
+    final = standing(reports.assign(date=dates), METAR.ends(dates, zone) + OBSERVATION_DELAY)
+    tables = []
+    for basis, counted in (("all_reports", final), ("routine_reports", final[final["routine"]])):
+        maxima = counted.groupby("date")["temperature_c"].max()
+        days = instants(maxima.index.to_series())
+        covered = is_covered(counted, days, METAR.starts(days, zone), METAR.ends(days, zone))
+        tables.append(pd.DataFrame({"date": days, "basis": basis, "tmax_c": maxima.to_numpy()})[covered])
+    table = pd.concat(tables, ignore_index=True)
+    return table.assign(available_at=in_utc(np.full(len(table), np.datetime64("NaT", "us"))))
+
+
+def is_covered(reports: pd.DataFrame, days: Array, starts: Array, ends: Array) -> Array:
+    """Whether time-ordered reports, with a `date` among `days`, leave no long gap from start to end."""
+    every_day = np.arange(len(days))
+    day = np.concatenate([every_day, np.searchsorted(days, instants(reports["date"])), every_day])
+    order = np.argsort(day, kind="stable")
+    day, time = day[order], np.concatenate([starts, instants(reports["time"]), ends])[order]
+    elapsed = time - starts[day]
+    afternoon = np.clip(elapsed, *_AFTERNOON)
+    # From one day to the next the difference is negative, and so never a gap.
+    too_long = (np.diff(elapsed) > _LONGEST_GAP) | (np.diff(afternoon) > _LONGEST_AFTERNOON_GAP)
+    return ~np.isin(every_day, day[1:][too_long])

@@ -1,0 +1,61 @@
+"""`emos run`: fetch, fit, forecast, record, score, and write the report."""
+
+import datetime as dt
+from collections.abc import Callable
+
+from emos.errors import NotEnoughDataError
+from emos.model.recipes import recipe_named
+from flows.commands.forecast import outlook_at
+from flows.commands.report import publish_issued
+from flows.display.console import say
+from flows.display.progress import Progress, report_problems
+from flows.workspace import Workspace
+from ingest.fetching.fetcher import Fetcher, source_names
+from ingest.fetching.jobs import Wanted
+from ingest.store import Transaction, issued, schema
+
+HISTORY_DAYS = 90
+
+
+def utc_now() -> dt.datetime:
+    return dt.datetime.now(dt.UTC)
+
+
+def run_daily(
+    workspace: Workspace,
+    names: list[str],
+    venues: list[str],
+    recipe_name: str | None = None,
+    as_json: bool = False,
+    clock: Callable[[], dt.datetime] = utc_now,
+) -> None:
+    store, settings, recipe = workspace.store, workspace.settings, recipe_named(recipe_name)
+    chosen, started = workspace.fetched_stations(names, venues), clock()
+    if not store.read(lambda snapshot: snapshot.count(schema.FETCHED)):
+        say(
+            f"Nothing has been fetched yet, so the last {HISTORY_DAYS} days come first. That takes a few minutes, once."
+        )
+    wanted = Wanted(
+        chosen, started.date() - dt.timedelta(days=HISTORY_DAYS), started.date(), started, settings, live=True
+    )
+    fetcher = Fetcher(store, workspace.stations, wanted, source_names((), settings.sources, venues), clock)
+    fetcher.fetch(Progress())
+    report_problems(fetcher.problems)
+
+    now = clock()
+    try:
+        outlook = outlook_at(store, workspace.stations, chosen, recipe, now)
+    except NotEnoughDataError as error:
+        raise NotEnoughDataError(
+            f"No forecast was issued. {error} `emos status --check` shows which feed is failing."
+        ) from error
+    missing = sorted({station.icao for station in chosen} - set(outlook.forecasts["station"]))
+    notes = [f"forecast for {icao}: no run covers the coming days, or the history is too short" for icao in missing]
+    report_problems(notes)
+
+    def record(transaction: Transaction) -> None:
+        issued.record(transaction, outlook)
+        issued.record_run(transaction, now, fetcher.problems + notes)
+
+    store.write("Issue forecasts", record)
+    publish_issued(workspace, None, now, None, as_json, outlook)

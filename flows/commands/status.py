@@ -1,0 +1,110 @@
+"""`emos status`."""
+
+import datetime as dt
+from typing import Any
+
+from emos.errors import EmosError
+from emos.report.formats import NOTHING, number
+from emos.report.health import health
+from flows.display.console import show, show_json, table
+from flows.workspace import Workspace
+from ingest.store import Snapshot, issued, schema
+from ingest.store.records import IMPORTED_SUFFIX, load_history, read_reports
+
+
+def status(workspace: Workspace, shown: list[str], now: dt.datetime, check: bool, as_json: bool) -> None:
+    stations = workspace.stations
+
+    def read(snapshot: Snapshot) -> dict[str, Any]:
+        last_run, problems = issued.last_run(snapshot)
+        content = health(load_history(snapshot, stations), stations, now, shown)
+        fetched = snapshot.read(schema.FETCHED, ["source", "station"])
+        return content | {
+            "store": workspace.store_location,
+            "rows": {name: snapshot.count(stored) for name, stored in schema.TABLES.items()},
+            "last_run": last_run,
+            "problems": problems,
+            "days_resting_on_an_inferred_speci": _inferred_days(snapshot),
+            "stale": _stale(content, set(fetched["source"].unique()), workspace),
+        }
+
+    content = workspace.store.read(read)
+    if check:
+        content["feeds"] = _check(workspace)
+    if as_json:
+        show_json(content)
+    else:
+        _show(content)
+    if broken := [name for name, problem in content.get("feeds", {}).items() if problem]:
+        raise EmosError(f"These contracts no longer hold: {', '.join(broken)}.")
+    if content["stale"]:
+        raise EmosError(f"The data is stale: {', '.join(content['stale'])}. `emos run` fetches what is new.")
+
+
+def _stale(content: dict[str, Any], fetched: set[str], workspace: Workspace) -> list[str]:
+    """Once anything is fetched, only what the daily run is meant to keep fresh counts."""
+    if not content["sources"]:
+        return ["the store holds no forecasts"]
+    watched = set(workspace.settings.sources or fetched) if fetched else {row["source"] for row in content["sources"]}
+    kept_up = {row["station"] for row in content["coverage"] if not row["stale"]}
+    return [row["source"] for row in content["sources"] if row["stale"] and row["source"] in watched] + [
+        f"observations at {row['station']}" for row in content["stations"] if row["stale"] and row["station"] in kept_up
+    ]
+
+
+def _inferred_days(snapshot: Snapshot) -> int:
+    """Days whose maximum differs by whether an unlabelled, off-schedule report counts."""
+    reports = read_reports(snapshot)
+    days = [reports["station"], reports["time"].dt.floor("D")]
+    inferred = reports["temperature_c"].where(~reports["labelled"] & ~reports["routine"]).groupby(days).max()
+    return int((inferred > reports["temperature_c"].where(reports["routine"]).groupby(days).max()).sum())
+
+
+def _check(workspace: Workspace) -> dict[str, str | None]:
+    from flows.commands.run import utc_now
+    from ingest.fetching.checks import check_feeds
+    from ingest.fetching.fetcher import source_names
+    from ingest.fetching.http import Http
+    from ingest.fetching.jobs import Feeds
+
+    settings = workspace.settings
+    return check_feeds(Feeds(settings, Http(settings), utc_now), workspace.stations, source_names((), settings.sources))
+
+
+def _show(content: dict[str, Any]) -> None:
+    def span(row: dict[str, Any]) -> list[str]:
+        return [row["first"] or NOTHING, row["last"] or NOTHING, number(row["missing_days"], ",.0f")]
+
+    sources = [
+        [row["source"], row["stations"], *span(row), f"{row['age_hours']:,.0f} h", "stale" * row["stale"]]
+        for row in content["sources"]
+    ]
+    stations = [
+        [
+            f"{row['station']} {row['city']}",
+            *span(row),
+            row["results"],
+            number(row["in_paying_bin"], ".1%"),
+            "stale" * row["stale"],
+        ]
+        for row in content["stations"]
+    ]
+    show(f"Store: {content['store']}", "")
+    if sources or stations:
+        show(
+            table("Forecasts", ["Source", "Stations", "First", "Last", "Days\nmissing", "Newest\nrun", ""], sources),
+            table(
+                "Observations",
+                ["Station", "First", "Last", "Days\nmissing", "Results", "In the bin\nthat paid", ""],
+                stations,
+            ),
+        )
+    if apart := [row["source"] for row in content["sources"] if row["source"].endswith(IMPORTED_SUFFIX)]:
+        show(f"Imported under a feed's name, and kept apart from that feed: {', '.join(apart)}.")
+    if days := content["days_resting_on_an_inferred_speci"]:
+        show(f"On {days} archived days the highest report is off schedule and unlabelled, and was taken for a SPECI.")
+    if content["last_run"]:
+        show(f"Last daily run: {content['last_run']:%Y-%m-%d %H:%M} UTC.", *(f"  {one}" for one in content["problems"]))
+    if "feeds" in content:
+        rows = [[name, problem or "holds"] for name, problem in content["feeds"].items()]
+        show(table("Feeds", ["Route", "Contract"], rows, text_columns=2))

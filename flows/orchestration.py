@@ -1,0 +1,47 @@
+"""The Prefect flows. They are coarse, since the store is the only record of what was fetched."""
+
+import os
+from typing import Any
+
+for _name, _value in {"DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false"}.items():
+    os.environ.setdefault(_name, _value)
+
+from prefect import flow, states  # noqa: E402
+from prefect.client.schemas import State  # noqa: E402
+from prefect.runtime import flow_run  # noqa: E402
+
+from emos.errors import EmosError  # noqa: E402
+from flows.commands.backfill import Backfill, backfill  # noqa: E402
+from flows.commands.run import run_daily  # noqa: E402
+from flows.workspace import Workspace  # noqa: E402
+from ingest.store import issued  # noqa: E402
+
+
+@flow(name="emos-run")
+def daily_flow(
+    data: str, stations: list[str], venues: list[str], recipe: str | None = None, as_json: bool = False
+) -> State[Any]:
+    workspace = Workspace.at(data)
+    # After a sleep, every missed time is due at once. The first run catches up for them all.
+    last, _ = workspace.store.read(issued.last_run)
+    if last is not None and last >= flow_run.scheduled_start_time:
+        return states.Completed(name="Skipped", message="A later run has already caught up.")
+    try:
+        run_daily(workspace, stations, venues, recipe, as_json)
+    except EmosError as error:
+        return states.Failed(message=str(error))
+    return states.Completed()
+
+
+@flow(name="emos-backfill", validate_parameters=False)
+def backfill_flow(data: str, asked: Backfill, as_json: bool) -> State[Any]:
+    try:
+        backfill(Workspace.at(data), asked, as_json)
+    except EmosError as error:
+        return states.Failed(message=str(error))
+    return states.Completed()
+
+
+def require_success(state: State[Any]) -> None:
+    if not state.is_completed():
+        raise EmosError(state.message or "The flow run failed.")

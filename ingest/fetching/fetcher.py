@@ -1,0 +1,101 @@
+"""Fetching what the store lacks: the cheapest route first, and the next for whatever is left."""
+
+import datetime as dt
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+import pandas as pd
+
+from emos.errors import InputError
+from emos.stations import Stations
+from ingest.fetching.http import Http
+from ingest.fetching.jobs import Batch, Feeds, Job, Ledger, Wanted
+from ingest.fetching.runner import OfflineError, run_jobs
+from ingest.forecasts import cells, planning
+from ingest.forecasts.sources import SOURCES
+from ingest.markets.venues import VENUES, plan_books, plan_history
+from ingest.observations import metar
+from ingest.store import Store, Transaction, schema
+
+OBSERVATION_FEEDS: dict[str, Callable[[Wanted, Ledger, int], list[Job]]] = {metar.SOURCE: metar.plan}
+_MOST_ROUTES = 2
+
+
+class Watcher(Protocol):
+    def approve(self, jobs: Sequence[Job], fallback: bool) -> bool:
+        """Whether to go ahead with these jobs."""
+
+    def advance(self, done: int, total: int) -> None: ...
+
+
+@dataclass
+class Fetcher:
+    store: Store
+    stations: Stations
+    wanted: Wanted
+    sources: Sequence[str]
+    clock: Callable[[], dt.datetime]
+    problems: list[str] = field(default_factory=list)
+    out_of_quota: bool = False
+
+    def plan(self, attempt: int = 0) -> list[Job]:
+        """The jobs for each missing thing's first route, or with `attempt` a later one. No network."""
+        ledger = self.store.read(lambda snapshot: Ledger(snapshot, self.wanted))
+        jobs = planning.plan([SOURCES[name] for name in self.sources if name in SOURCES], self.wanted, ledger, attempt)
+        for name in self.sources:
+            if name in OBSERVATION_FEEDS:
+                jobs += OBSERVATION_FEEDS[name](self.wanted, ledger, attempt)
+            elif name in VENUES and attempt == 0:
+                jobs += plan_history(VENUES[name], self.wanted, ledger)
+        return jobs
+
+    def fetch(self, watcher: Watcher, dask: str | None = None) -> None:
+        feeds = Feeds(self.wanted.settings, Http(self.wanted.settings), self.clock)
+        for attempt in range(_MOST_ROUTES):
+            chosen = self.store.read(cells.stored)
+            jobs = [job for job in self.plan(attempt) if chosen or not attempt or not job.bulky]
+            if not jobs or not watcher.approve(jobs, attempt > 0):
+                continue
+            gridded = [job for job in jobs if job.route in planning.GRIDDED_ROUTES]
+            choosing = cells.plan(self.wanted, chosen) if gridded and not attempt else []
+            # Cells must be chosen before any grid is asked for, but other feeds need not wait.
+            first = choosing + [job for job in jobs if job not in gridded] if choosing else jobs
+            total = len(choosing) + len(jobs)
+            self._run(first, replace(feeds, cells=chosen), watcher, 0, total, dask)
+            if not feeds.http.answered.is_set() and attempt == 0 and len({job.route for job in first}) > 1:
+                raise OfflineError
+            if choosing:
+                self._run(
+                    gridded, replace(feeds, cells=self.store.read(cells.stored)), watcher, len(first), total, dask
+                )
+        if self.wanted.live:
+            # Last, so that the prices saved with a forecast are those of its moment.
+            books = [job for name in self.sources if name in VENUES for job in plan_books(VENUES[name], self.wanted)]
+            self._run(books, feeds, watcher, 0, len(books), None)
+
+    def _run(self, jobs: list[Job], feeds: Feeds, watcher: Watcher, done: int, total: int, dask: str | None) -> None:
+        for batches in run_jobs(jobs, feeds, dask):
+            self.problems = list(dict.fromkeys(self.problems + [text for batch in batches for text in batch.problems]))
+            self.out_of_quota |= any(batch.out_of_quota for batch in batches)
+            if any(batch.rows for batch in batches):
+                self.store.write("Fetch", lambda transaction, ready=batches: self._save(transaction, ready))  # type: ignore[misc]
+            done += len(batches)
+            watcher.advance(done, total)
+
+    def _save(self, transaction: Transaction, batches: list[Batch]) -> None:
+        for name in dict.fromkeys(name for batch in batches for name in batch.rows):
+            rows = pd.concat([part for batch in batches for part in batch.rows.get(name, [])], ignore_index=True)
+            transaction.upsert(schema.TABLES[name], rows)
+            if name == schema.REPORTS.name:
+                metar.derive_maxima(transaction, rows, self.stations, self.clock())
+
+
+def source_names(chosen: Iterable[str], forecast_sources: Sequence[str], venues: Iterable[str] = ()) -> list[str]:
+    """The `chosen` feeds or, with none, the configured forecast sources with observations and markets."""
+    known = [*SOURCES, *OBSERVATION_FEEDS, *VENUES]
+    markets = [venue.strip().lower() for venue in venues] or list(VENUES)
+    names = [name.strip().lower() for name in chosen] or [*(forecast_sources or SOURCES), *OBSERVATION_FEEDS, *markets]
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"Unknown source {unknown[0]!r}. Choose from {', '.join(known)}.")
+    return list(dict.fromkeys(names))

@@ -1,0 +1,220 @@
+"""The one way out to the network: timeouts, retries, limits, and no keys in any message."""
+
+import json
+import random
+import threading
+import time
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import quote_plus, urlsplit
+
+import requests
+import urllib3
+
+from emos.errors import EmosError
+from ingest.settings import Settings
+
+MAX_ANSWER_BYTES = 100_000_000
+_CONNECT_SECONDS = 5
+# A longer wait is a quota, and not worth sitting through.
+_LONGEST_WAIT_SECONDS = 65
+_REST_SECONDS = 120
+_TRANSIENT = frozenset({408, 429, 500, 502, 503, 504})
+
+
+class FeedError(EmosError):
+    """A feed did not give what its contract promises."""
+
+
+class RefusedError(FeedError):
+    """The feed answered that it does not have this, or does not understand the request."""
+
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class QuotaError(FeedError):
+    """The feed's quota is used up for now."""
+
+
+class _TransientError(FeedError):
+    def __init__(
+        self, message: str, retry_after: float = 0.0, *, limited: bool = False, connected: bool = True
+    ) -> None:
+        super().__init__(message)
+        self.retry_after, self.limited, self.connected = retry_after, limited, connected
+
+
+@dataclass(frozen=True)
+class Service:
+    """A provider's limits: requests at once, and (calls, seconds) windows. They hold for each host."""
+
+    name: str
+    concurrency: int
+    windows: tuple[tuple[float, float], ...] = ()
+    # Some providers count all their hosts together.
+    one_quota: bool = False
+    # Text that marks an answer as throttled, or as out of quota, whatever its status.
+    throttled_text: bytes | None = None
+    quota_texts: tuple[bytes, ...] = ()
+
+
+class _Gate:
+    def __init__(self, service: Service) -> None:
+        self.slots = threading.Semaphore(service.concurrency)
+        self._failure: FeedError | None = None
+        self._closed_until = 0.0
+        self._service = service
+        self._lock = threading.Lock()
+        self._calls: deque[tuple[float, float]] = deque()
+
+    def close(self, failure: FeedError, seconds: float) -> FeedError:
+        self._failure, self._closed_until = failure, time.monotonic() + seconds
+        return failure
+
+    def require_open(self) -> None:
+        if self._failure and time.monotonic() < self._closed_until:
+            raise type(self._failure)(str(self._failure))
+
+    def wait_for_turn(self, calls: float) -> None:
+        with self._lock:
+            now = start = time.monotonic()
+            for allowed, seconds in self._service.windows:
+                used = calls
+                for moment, earlier in reversed(self._calls):
+                    used += earlier
+                    if used > allowed or moment < now - seconds:
+                        start = max(start, moment + seconds)
+                        break
+            if start - now > _LONGEST_WAIT_SECONDS:
+                raise QuotaError(f"{self._service.name}'s quota is used up")
+            self._calls.append((start, calls))
+        time.sleep(start - now)
+
+
+class Http:
+    """Safe to share between threads. A host that keeps failing is left alone for a while."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.answered = threading.Event()
+        self._settings = settings
+        self._gates: dict[tuple[str, str], _Gate] = {}
+        self._transport: dict[str, Mapping[str, Any]] = {}
+        self._session = requests.Session()
+        self._headers = {"User-Agent": f"emos/{version('emos')} (weather research)", "Accept-Encoding": "gzip"}
+        for scheme in ("http://", "https://"):
+            self._session.mount(scheme, requests.adapters.HTTPAdapter(pool_connections=20, pool_maxsize=32))
+
+    def json(self, service: Service, url: str, params: Mapping[str, Any] | None = None, **options: Any) -> Any:
+        """None for an empty answer."""
+        body = self.content(service, url, params, **options)
+        try:
+            return json.loads(body) if body else None
+        except (ValueError, RecursionError):
+            raise FeedError(f"{service.name} did not answer in JSON: {self._excerpt(body)}") from None
+
+    def content(
+        self,
+        service: Service,
+        url: str,
+        params: Mapping[str, Any] | None = None,
+        *,
+        post: Any = None,
+        byte_range: tuple[int, int | None] | None = None,
+        calls: float = 1,
+    ) -> bytes:
+        """`byte_range` is inclusive, and `calls` is what the request costs against the quota."""
+        host = urlsplit(url).netloc
+        health = self._gates.setdefault((service.name, host), _Gate(service))
+        gate = self._gates.setdefault((service.name, ""), _Gate(service)) if service.one_quota else health
+        headers = {}
+        if byte_range:
+            headers = {"Range": f"bytes={byte_range[0]}-{byte_range[1] or ''}", "Accept-Encoding": "identity"}
+        request = requests.Request(
+            "GET" if post is None else "POST", url, self._headers | headers, params=params, json=post
+        ).prepare()
+        attempt = 0
+        while True:
+            try:
+                with gate.slots:
+                    gate.require_open()
+                    health.require_open()
+                    if self._settings.respect_rate_limits:
+                        gate.wait_for_turn(calls)
+                    return self._send(service, request, host)
+            except _TransientError as error:
+                attempt += 1
+                allowed = self._settings.retries if error.connected else min(self._settings.retries, 1)
+                if attempt > allowed or error.retry_after > _LONGEST_WAIT_SECONDS:
+                    failure = (QuotaError if error.limited else FeedError)(str(error))
+                    raise health.close(failure, _REST_SECONDS) from None
+                backoff = self._settings.retry_wait_seconds * 2 ** (attempt - 1) * random.uniform(0.5, 1.5)
+                time.sleep(error.retry_after + backoff)
+            except QuotaError as error:
+                gate.close(error, _REST_SECONDS)
+                raise
+
+    def _send(self, service: Service, request: requests.PreparedRequest, host: str) -> bytes:
+        who, seconds = f"{service.name} ({host.rpartition('@')[2]})", self._settings.timeout_seconds
+        if host not in self._transport:
+            self._transport[host] = self._session.merge_environment_settings(request.url or "", {}, True, None, None)
+        answered = False
+        try:
+            timeout = (min(seconds, _CONNECT_SECONDS), seconds)
+            with self._session.send(request, timeout=timeout, **self._transport[host]) as response:
+                answered = True
+                self.answered.set()
+                if "Range" in request.headers and response.status_code == 200:
+                    raise FeedError(f"{who} ignored a byte range, and a whole file is never fetched")
+                body = _read(response, who, time.monotonic() + 10 * seconds)
+        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            # The library's own text is left out, because it quotes the address with its key.
+            if answered or isinstance(error, requests.ReadTimeout):
+                raise _TransientError(f"{who} stalled or broke off its answer") from None
+            raise _TransientError(f"{who} cannot be reached ({type(error).__name__})", connected=False) from None
+        status = response.status_code
+        throttled = service.throttled_text is not None and service.throttled_text in body[:300]
+        if status < 300 and not throttled:
+            return body
+        message = f"{who} answered {status}: {self._excerpt(body)}".rstrip(": ")
+        if status == 429 and any(text in body.lower() for text in service.quota_texts):
+            raise QuotaError(message)
+        if status in _TRANSIENT or throttled:
+            minutely = status == 429 and b"minutely" in body.lower()
+            wait = _retry_after(response) or 60 * minutely * min(self._settings.retry_wait_seconds, 1)
+            raise _TransientError(message, wait, limited=status == 429 or throttled)
+        if status == 451:
+            raise FeedError(f"{who} is blocked in your region (451), so its markets cannot be read")
+        raise RefusedError(message, status)
+
+    def _excerpt(self, body: bytes) -> str:
+        text = body[:10_000].decode(errors="replace")
+        if self._settings.open_meteo_key and (key := self._settings.open_meteo_key.get_secret_value()):
+            text = text.replace(key, "…").replace(quote_plus(key), "…")
+        return " ".join(text.split())[:160]
+
+
+def _read(response: requests.Response, who: str, deadline: float) -> bytes:
+    parts, size = [], 0
+    # read1 returns what has come, so that an answer which only trickles still meets the deadline.
+    while part := response.raw.read1(1 << 20, decode_content=True):
+        parts.append(part)
+        size += len(part)
+        if size > MAX_ANSWER_BYTES:
+            raise FeedError(f"{who} sent more than the limit of {MAX_ANSWER_BYTES:,} bytes")
+        if time.monotonic() > deadline:
+            raise requests.ReadTimeout
+    # Tells requests that the connection is clean and can be used again.
+    _ = response.content
+    return b"".join(parts)
+
+
+def _retry_after(response: requests.Response) -> float:
+    try:
+        return urllib3.Retry(0).get_retry_after(response.raw) or 0.0
+    except urllib3.exceptions.InvalidHeader:
+        return 0.0

@@ -1,0 +1,144 @@
+"""Fetching is planned as jobs, each with a known cost, which return rows for the store."""
+
+import datetime as dt
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import pandas as pd
+
+from emos.records import INSTANT
+from emos.stations import Station
+from ingest.fetching.http import FeedError, Http, QuotaError
+from ingest.settings import Settings
+from ingest.store import Snapshot, schema
+
+T = TypeVar("T")
+
+ONE_DAY = dt.timedelta(days=1)
+# What a feed still lacks after this long is taken to be a hole in its archive.
+_FINAL_AFTER = dt.timedelta(days=8)
+
+
+@dataclass(frozen=True)
+class Feeds:
+    """What a job works with. `cells` gives the centre of each station's grid cell."""
+
+    settings: Settings
+    http: Http
+    clock: Callable[[], dt.datetime]
+    cells: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The daily run is `live`: it also wants what is out now, and never wants bulky history."""
+
+    stations: Sequence[Station]
+    first: dt.date
+    last: dt.date
+    now: dt.datetime
+    settings: Settings
+    live: bool = False
+
+    def days(self) -> list[dt.date]:
+        return [self.first + ONE_DAY * day for day in range((min(self.last, self.now.date()) - self.first).days + 1)]
+
+
+@dataclass
+class Batch:
+    rows: dict[str, list[pd.DataFrame]] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    out_of_quota: bool = False
+
+    def add(self, table: schema.Table, rows: pd.DataFrame) -> None:
+        if len(rows):
+            self.rows.setdefault(table.name, []).append(rows)
+
+    def mark(self, source: str, route: str, asked: Iterable[tuple[str, dt.datetime, bool]], now: dt.datetime) -> None:
+        """Record each (station, time, complete). A recent gap is not recorded, so it is tried again."""
+        rows = [row for row in asked if row[2] or now - row[1] > _FINAL_AFTER]
+        marks = pd.DataFrame(rows, columns=["station", "time", "complete"]).astype({"time": INSTANT})
+        self.add(schema.FETCHED, marks.assign(source=source, route=route))
+
+
+@dataclass(frozen=True)
+class Cost:
+    requests: int
+    bytes: int
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(self.requests + other.requests, self.bytes + other.bytes)
+
+
+@dataclass(frozen=True)
+class Job:
+    """`work` fills a batch, and can be pickled. `bulky` jobs are the ones worth a cluster."""
+
+    source: str
+    route: str
+    cost: Cost
+    work: Callable[[Feeds, Batch], None]
+    bulky: bool = False
+
+    def run(self, feeds: Feeds) -> Batch:
+        """Whatever was added to the batch before a failure is kept."""
+        batch = Batch()
+        try:
+            self.work(feeds, batch)
+        except FeedError as error:
+            batch.problems.append(str(error))
+            batch.out_of_quota = isinstance(error, QuotaError)
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            batch.problems.append(f"the answer does not follow its contract ({error!r:.120})")
+        batch.problems = [f"{self.source} via {self.route}: {problem}" for problem in batch.problems]
+        return batch
+
+
+class Ledger:
+    """What has been fetched already."""
+
+    def __init__(self, snapshot: Snapshot, wanted: Wanted) -> None:
+        marks = snapshot.read(schema.FETCHED, first=pd.Timestamp(wanted.first - 5 * ONE_DAY).to_datetime64())
+        self._complete: dict[tuple[str, str], set[dt.datetime]] = {}
+        self._absent: set[tuple[str, str, dt.datetime, str]] = set()
+        times = marks["time"].dt.to_pydatetime()
+        for source, station, time, route, complete in zip(
+            *(marks[name].tolist() for name in ("source", "station")),
+            times,
+            marks["route"].tolist(),
+            marks["complete"],
+            strict=True,
+        ):
+            if complete:
+                self._complete.setdefault((source, station), set()).add(time)
+            else:
+                self._absent.add((source, station, time, route))
+
+    def times(self, source: str, station: str) -> set[dt.datetime]:
+        return self._complete.get((source, station), set())
+
+    def needs(self, source: str, station: str, time: dt.datetime, route: str) -> bool:
+        return time not in self.times(source, station) and (source, station, time, route) not in self._absent
+
+
+def midnight(day: dt.date) -> dt.datetime:
+    return dt.datetime.combine(day, dt.time(0), dt.UTC)
+
+
+def chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def stretches(
+    needed: Mapping[dt.datetime, Sequence[str]], longest: int
+) -> Iterator[tuple[list[dt.datetime], list[str]]]:
+    """Consecutive days on which the same stations are needed, so that nothing is asked for twice."""
+    times: list[dt.datetime] = []
+    for time in sorted(time for time in needed if needed[time]):
+        if times and (len(times) == longest or time != times[-1] + ONE_DAY or needed[time] != needed[times[-1]]):
+            yield times, list(needed[times[0]])
+            times = []
+        times.append(time)
+    if times:
+        yield times, list(needed[times[0]])

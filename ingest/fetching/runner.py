@@ -1,0 +1,100 @@
+"""Running jobs: on threads here, and the bulky ones on a Dask cluster where there is one."""
+
+import datetime as dt
+import functools
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from emos.errors import EmosError
+from ingest.fetching.http import Http
+from ingest.fetching.jobs import Batch, Feeds, Job
+from ingest.settings import Settings
+
+_SILENCE_SECONDS = 20
+_THREADS_PER_ROUTE = 2
+# Finished batches wait for the store. Bounding them bounds memory, whatever the date range.
+_WAITING_BATCHES = 16
+
+
+class OfflineError(EmosError):
+    def __init__(self) -> None:
+        super().__init__(
+            "No feed can be reached, so this machine seems to have no network. Check the connection and any "
+            "proxy. `emos demo` works offline, and so does `emos forecast` with what is already stored."
+        )
+
+
+def run_jobs(jobs: Sequence[Job], feeds: Feeds, dask: str | None = None) -> Iterator[list[Batch]]:
+    """Batches as they finish, several at a time when they come faster than they are taken."""
+    finished: queue.Queue[Batch | BaseException] = queue.Queue(_WAITING_BATCHES)
+    stopped = threading.Event()
+
+    def work_through(lane: Iterator[Job], run: Callable[[Job], Batch]) -> None:
+        for job in lane:
+            try:
+                finished.put(run(job))
+            except BaseException as error:
+                finished.put(error)
+            if stopped.is_set():
+                return
+
+    lanes: dict[str, list[Job]] = {}
+    for job in jobs:
+        lanes.setdefault("bulky" if job.bulky else job.route, []).append(job)
+    with ExitStack() as cleanup:
+        cleanup.callback(stopped.set)
+        for name, lane in lanes.items():
+            threads, run = _THREADS_PER_ROUTE, functools.partial(Job.run, feeds=feeds)
+            if name == "bulky" and dask:
+                client = cleanup.enter_context(_connect(dask))
+                threads = 2 * max(1, sum(client.nthreads().values()))
+                run = functools.partial(_on_cluster, client, feeds=feeds)
+            shared = iter(lane)
+            for _ in range(threads):
+                # Daemons, so that Ctrl-C or a dead network does not wait for sockets to time out.
+                threading.Thread(target=work_through, args=(shared, run), daemon=True).start()
+        yield from _collect(finished, len(jobs), feeds.http)
+
+
+def _collect(finished: "queue.Queue[Batch | BaseException]", remaining: int, http: Http) -> Iterator[list[Batch]]:
+    deadline = time.monotonic() + _SILENCE_SECONDS
+    while remaining:
+        try:
+            outcomes = [finished.get(timeout=0.5)]
+        except queue.Empty:
+            if time.monotonic() > deadline and not http.answered.is_set():
+                raise OfflineError from None
+            continue
+        outcomes += [finished.get() for _ in range(finished.qsize())]
+        remaining -= len(outcomes)
+        yield [outcome for outcome in outcomes if isinstance(outcome, Batch)]
+        for outcome in outcomes:
+            if isinstance(outcome, BaseException):
+                raise outcome
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise EmosError("--dask needs the optional extra: install emos with [cluster].") from None
+    return Client(address, timeout=15, set_as_default=False)  # type: ignore[no-untyped-call]
+
+
+def _on_cluster(client: Any, job: Job, feeds: Feeds) -> Batch:
+    """Workers only fetch and decode. This process alone writes, and keeps its keys."""
+    feeds.http.answered.set()
+    settings = feeds.settings.model_copy(update={"open_meteo_key": None})
+    batch: Batch = client.submit(_on_worker, job, settings, feeds.cells, feeds.clock(), pure=False).result()
+    return batch
+
+
+def _on_worker(job: Job, settings: Settings, cells: Mapping[str, tuple[float, float]], now: dt.datetime) -> Batch:
+    started = time.monotonic()
+    return job.run(
+        Feeds(settings, Http(settings), lambda: now + dt.timedelta(seconds=time.monotonic() - started), cells)
+    )

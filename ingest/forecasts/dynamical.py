@@ -1,0 +1,91 @@
+"""dynamical.org's point API: whole ensembles at a cell, for kilobytes."""
+
+import datetime as dt
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from emos.stations import Station
+from ingest.fetching.http import RefusedError, Service
+from ingest.fetching.jobs import Cost, Feeds, chunks
+from ingest.forecasts.samples import HORIZON_HOURS, Samples, Shape
+
+SERVICE = Service("dynamical.org", concurrency=2, windows=((25, 10),))
+_VARIABLE = "temperature_2m"
+_MOST_QUERIES = 10
+_MOST_VALUES = 100_000
+
+_Query = tuple[Sequence[dt.datetime], Station]
+
+
+@dataclass(frozen=True)
+class PointApi:
+    product: str
+    shape: Shape
+    first_run: dt.date
+    delay: dt.timedelta
+    runs_a_day: int
+    name: ClassVar[str] = "dynamical.org"
+    bulky: ClassVar[bool] = False
+
+    def cost(self, runs: int, stations: int) -> Cost:
+        per_query, per_request = self._packing(runs)
+        requests = math.ceil(math.ceil(runs / per_query) * stations / per_request)
+        return Cost(requests, runs * stations * (len(self.shape.steps) * (7 * self.shape.members + 28) + 500))
+
+    def fetch(self, feeds: Feeds, runs: Sequence[dt.datetime], stations: Sequence[Station]) -> list[Samples]:
+        per_query, per_request = self._packing(len(runs))
+        queries = [(stretch, station) for stretch in chunks(runs, per_query) for station in stations]
+        return [samples for batch in chunks(queries, per_request) for samples in self._ask(feeds, batch)]
+
+    def _packing(self, runs: int) -> tuple[int, int]:
+        """A range of runs would bring the other cycles too, so it is used only where there are none."""
+        per_query = runs if self.runs_a_day == 1 else 1
+        return per_query, min(_MOST_QUERIES, _MOST_VALUES // (per_query * len(self.shape.steps) * self.shape.members))
+
+    def _ask(self, feeds: Feeds, queries: Sequence[_Query]) -> list[Samples]:
+        body = {"queries": [self._query(runs, feeds.cells[station.icao]) for runs, station in queries]}
+        try:
+            answer = feeds.http.json(SERVICE, f"{feeds.settings.dynamical_url}/v1/forecasts", post=body)
+        except RefusedError as error:
+            # How a missing run is refused is unconfirmed. One fails its whole batch, so ask apart.
+            if error.status not in (404, 422) or not any(word in str(error).lower() for word in ("init", "run")):
+                raise
+            others = [query for query in queries if query[0] != queries[0][0]]
+            if not others:
+                return []
+            return self._ask(feeds, queries[: len(queries) - len(others)]) + self._ask(feeds, others)
+        return [
+            self._samples(station, forecast)
+            for (runs, station), result in zip(queries, answer["results"], strict=True)
+            for forecast in result["forecasts"]
+            if dt.datetime.fromisoformat(forecast["initTime"]) in runs
+        ]
+
+    def _query(self, runs: Sequence[dt.datetime], cell: tuple[float, float]) -> dict[str, Any]:
+        when = {"initTime": runs[0]}
+        if len(runs) > 1:
+            when = {
+                "initTimesAfter": runs[0] - dt.timedelta(hours=1),
+                "initTimesBefore": runs[-1] + dt.timedelta(hours=1),
+            }
+        return {
+            "dataProductId": self.product,
+            "location": {"latitude": cell[0], "longitude": cell[1]},
+            "variables": [_VARIABLE],
+            "maxLeadTimeHours": HORIZON_HOURS,
+            **{name: f"{time:%Y-%m-%dT%H:%M:%SZ}" for name, time in when.items()},
+        }
+
+    def _samples(self, station: Station, forecast: dict[str, Any]) -> Samples:
+        celsius = np.full((len(self.shape.steps), self.shape.members), np.nan)
+        position = {hours: index for index, hours in enumerate(forecast["leadTimeHours"])}
+        found = [row for row, step in enumerate(self.shape.steps) if step in position]
+        taken = [position[self.shape.steps[row]] for row in found]
+        for order, member in enumerate(forecast["ensembleMembers"] if self.shape.members > 1 else [forecast]):
+            if 0 <= (number := int(member.get("member", order))) < self.shape.members:
+                celsius[found, number] = np.array(member["data"][_VARIABLE], float)[taken]
+        return Samples(station, dt.datetime.fromisoformat(forecast["initTime"]), self.shape.step_hours, celsius)

@@ -1,0 +1,106 @@
+"""What every venue's events look like once read, and the check against the station table."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import pandas as pd
+
+from emos.markets.ladders import is_whole
+from emos.settlement.truths import Counts
+from emos.stations import Station
+from ingest.fetching.jobs import Cost, Feeds
+
+
+@dataclass(frozen=True)
+class Bin:
+    """`token` is the venue's own name for the bin's Yes side."""
+
+    low: float
+    high: float
+    token: str
+    won: bool = False
+
+
+@dataclass(frozen=True)
+class Event:
+    """Station, unit and rule are as the event itself states them."""
+
+    slug: str
+    date: dt.date
+    icao: str
+    unit: str
+    counts: Counts
+    bins: tuple[Bin, ...]
+
+    @property
+    def winner(self) -> Bin | None:
+        winners = [one for one in self.bins if one.won]
+        return winners[0] if len(winners) == 1 else None
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """`slug` is None for what is no daily-high market at all."""
+
+    slug: str | None
+    date: dt.date | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class Book:
+    """(price, size) levels, the best first."""
+
+    bids: list[tuple[float, float]] = field(default_factory=list)
+    asks: list[tuple[float, float]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Quote:
+    time: dt.datetime
+    price: float
+    bid: float = float("nan")
+    ask: float = float("nan")
+
+
+class Venue(Protocol):
+    """A new venue is one module with these, and one entry in `venues.VENUES`."""
+
+    name: str
+    listing_cost: Cost
+    bins_per_event: int
+
+    def events(
+        self, feeds: Feeds, slugs: Sequence[str], first: dt.date, last: dt.date, *, settled: bool
+    ) -> list[Event | Skipped]: ...
+
+    def books(self, feeds: Feeds, tokens: Sequence[str]) -> dict[str, Book]: ...
+
+    def history(self, feeds: Feeds, event: Event, token: str, start: dt.datetime, end: dt.datetime) -> list[Quote]:
+        """Hourly quotes, each stamped with the time at which it was known."""
+
+
+def whole_ladder(bins: Sequence[Bin]) -> tuple[Bin, ...] | None:
+    ordered = tuple(sorted(bins, key=lambda one: one.low))
+    table = pd.DataFrame([(one.low, one.high) for one in ordered], columns=["low", "high"]).assign(unit="", event=0)
+    return ordered if ordered and is_whole(table).all() else None
+
+
+def conflict(event: Event, venue: str, stations: Sequence[Station]) -> str | None:
+    """Why the event may not be set beside a forecast. `stations` are those that have its slug."""
+    rules = {one.icao: rule for one in stations if (rule := one.markets[venue].rule_on(event.date))}
+    if event.icao not in rules:
+        ours = " or ".join(rules) or "no market on that date"
+        return f"it settles on {event.icao}, but stations.yaml has {ours}"
+    rule = rules[event.icao]
+    if (rule.unit, rule.counts) != (event.unit, event.counts):
+        return f"it counts {event.counts} in °{event.unit}, but stations.yaml has {rule.counts} in °{rule.unit}"
+    return None
+
+
+def price_of(value: str | float) -> float:
+    if not 0 <= (price := float(value)) <= 1:
+        raise ValueError(f"{value} is not a price")
+    return price

@@ -1,0 +1,41 @@
+"""Recent METARs from aviationweather.gov, with their labels and the times they were received."""
+
+import datetime as dt
+import math
+from typing import Any
+
+import pandas as pd
+
+from ingest.fetching.http import FeedError, Service
+from ingest.fetching.jobs import Feeds
+
+SERVICE = Service("aviationweather.gov", concurrency=2, windows=((90, 60),))
+_MOST_REPORTS = 400
+
+
+def reports(feeds: Feeds, icao: str, start: dt.datetime, end: dt.datetime) -> pd.DataFrame:
+    hours = max(1, math.ceil((end - start) / dt.timedelta(hours=1)))
+    query = {"ids": icao, "format": "json", "date": f"{end:%Y-%m-%dT%H:%M:%SZ}", "hours": hours}
+    answer = feeds.http.json(SERVICE, f"{feeds.settings.aviationweather_url}/api/data/metar", query) or []
+    if not isinstance(answer, list):
+        raise FeedError(f"the answer is no list of reports: {answer!r:.120}")
+    # The feed cuts its answer short without saying so.
+    if len(answer) >= _MOST_REPORTS and hours > 1:
+        middle = start + dt.timedelta(hours=hours // 2)
+        return pd.concat([reports(feeds, icao, start, middle), reports(feeds, icao, middle, end)], ignore_index=True)
+    return parse(answer, icao)
+
+
+def parse(answer: list[dict[str, Any]], icao: str) -> pd.DataFrame:
+    # reportTime is nominal, and can move a report into the next day.
+    rows = [
+        (
+            dt.datetime.fromtimestamp(report["obsTime"], dt.UTC),
+            pd.Timestamp(report["receiptTime"].removesuffix("Z"), tz="UTC"),
+            not (report["rawOb"].startswith("SPECI") or report.get("metarType") == "SPECI"),
+            report["rawOb"],
+        )
+        for report in answer
+        if report["icaoId"] == icao
+    ]
+    return pd.DataFrame(rows, columns=["time", "available_at", "routine", "raw"]).assign(labelled=True)

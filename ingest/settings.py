@@ -1,0 +1,81 @@
+"""Settings, from `settings.yaml` in the data folder and from `EMOS_*` variables, which win."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
+
+from emos.errors import InputError
+from emos.plain_yaml import describe, read_mapping
+
+
+def _address(text: str) -> str:
+    if not text.startswith(("http://", "https://")):
+        raise ValueError("an address begins with https:// or http://")
+    return text.rstrip("/")
+
+
+def _split(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+Address = Annotated[str, AfterValidator(_address)]
+Name = Annotated[str, AfterValidator(str.lower)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="EMOS_", extra="forbid", frozen=True, allow_inf_nan=False)
+
+    # Empty means every forecast source.
+    sources: Annotated[list[Name], NoDecode, BeforeValidator(_split)] = []
+    prefer_grib: bool = False
+    open_meteo_key: SecretStr | None = None
+    open_meteo_models: dict[str, str] = {}
+
+    timeout_seconds: float = Field(30, gt=0, le=600)
+    retries: int = Field(3, ge=0, le=10)
+    retry_wait_seconds: float = Field(1, ge=0, le=60)
+    # For mirrors of your own. The public services block those who ignore their limits.
+    respect_rate_limits: bool = True
+
+    dynamical_url: Address = "https://api.dynamical.org"
+    ecmwf_urls: Annotated[list[Address], NoDecode, BeforeValidator(_split), Field(min_length=1)] = [
+        "https://storage.googleapis.com/ecmwf-open-data",
+        "https://data.ecmwf.int/forecasts",
+        "https://ecmwf-forecasts.s3.eu-central-1.amazonaws.com",
+    ]
+    gfs_url: Address = "https://noaa-gfs-bdp-pds.s3.amazonaws.com"
+    gfs_key: str = "gfs.{init:%Y%m%d}/{init:%H}/atmos/gfs.t{init:%H}z.pgrb2.0p25.f{step:03d}"
+    gefs_url: Address = "https://noaa-gefs-pds.s3.amazonaws.com"
+    gefs_key: str = "gefs.{init:%Y%m%d}/{init:%H}/atmos/pgrb2sp25/{member}.t{init:%H}z.pgrb2s.0p25.f{step:03d}"
+    open_meteo_url: Address = "https://api.open-meteo.com"
+    open_meteo_single_runs_url: Address = "https://single-runs-api.open-meteo.com"
+    open_meteo_previous_runs_url: Address = "https://previous-runs-api.open-meteo.com"
+    aviationweather_url: Address = "https://aviationweather.gov"
+    iem_url: Address = "https://mesonet.agron.iastate.edu"
+    gamma_url: Address = "https://gamma-api.polymarket.com"
+    clob_url: Address = "https://clob.polymarket.com"
+    polymarket_data_url: Address = "https://data-api.polymarket.com"
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+
+def load_settings(path: Path) -> Settings:
+    entries = read_mapping(path) if path.exists() else {}
+    given = {name.replace("-", "_").lstrip("_"): value for name, value in entries.items() if value is not None}
+    try:
+        return Settings(**given)
+    except ValidationError as error:
+        raise InputError(f"{path} or an EMOS_ variable, {describe(error)}.") from None
+    except ValueError as error:
+        raise InputError(f"An EMOS_ variable cannot be read: {error}.") from None

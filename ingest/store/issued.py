@@ -1,0 +1,54 @@
+"""Issued forecasts: kept append-only, with all that is needed to reproduce and score them."""
+
+import datetime as dt
+import json
+
+import pandas as pd
+
+from emos.forecasting.forecaster import FORECAST_KEY
+from emos.forecasting.outlook import Outlook
+from emos.markets.ladders import numbered
+from emos.model.fit import Fit
+from emos.records import INSTANT
+from ingest.store import schema
+from ingest.store.tables import Snapshot, Transaction
+
+_ISSUE_KEY = list(schema.ISSUED.key)
+
+
+def record(transaction: Transaction, outlook: Outlook) -> None:
+    forecasts = outlook.forecasts
+    inputs = forecasts.drop(columns=[*schema.ISSUED.columns, "observed_c", "observed_at"], errors="ignore")
+    predictors = [
+        json.dumps({name: value for name, value in row.items() if pd.notna(value)}) for row in inputs.to_dict("records")
+    ]
+    transaction.upsert(schema.ISSUED, forecasts.assign(predictors=predictors))
+    transaction.upsert(schema.ISSUED_BINS, outlook.bins)
+    fits = [(name, fit.cutoff, fit.model_dump_json()) for name, fit in outlook.fits.items()]
+    transaction.upsert(schema.FITS, pd.DataFrame(fits, columns=["id", "cutoff", "fit"]).astype({"cutoff": INSTANT}))
+
+
+def record_run(transaction: Transaction, now: dt.datetime, problems: list[str]) -> None:
+    transaction.upsert(schema.DAILY_RUNS, pd.DataFrame({"time": [now], "problems": json.dumps(problems)}))
+
+
+def last_run(snapshot: Snapshot) -> tuple[dt.datetime | None, list[str]]:
+    """When the daily job last finished, and its problems."""
+    runs = snapshot.read(schema.DAILY_RUNS).sort_values("time")
+    return (runs["time"].iloc[-1].to_pydatetime(), json.loads(runs["problems"].iloc[-1])) if len(runs) else (None, [])
+
+
+def read_issued(snapshot: Snapshot, *, every_issue: bool = False) -> Outlook:
+    """The last forecast issued on each local day for each date or, with `every_issue`, them all."""
+    forecasts = snapshot.read(schema.ISSUED).sort_values([*FORECAST_KEY, "decided_at"])
+    if not every_issue:
+        forecasts = forecasts.drop_duplicates(FORECAST_KEY, keep="last")
+    forecasts = forecasts.reset_index(drop=True).astype({"fit": str, "lead": int})
+    predictors = pd.DataFrame([json.loads(text) for text in forecasts.pop("predictors")], forecasts.index)
+    forecasts = pd.concat([forecasts, predictors], axis=1)
+    bins = snapshot.read(schema.ISSUED_BINS).merge(
+        forecasts.drop(columns=["unit", *predictors.filter(like=":")]), on=_ISSUE_KEY
+    )
+    saved = snapshot.read(schema.FITS)
+    fits = {name: Fit.model_validate_json(text) for name, text in zip(saved["id"], saved["fit"], strict=True)}
+    return Outlook(forecasts, numbered(bins, [*_ISSUE_KEY, "venue"]), fits)

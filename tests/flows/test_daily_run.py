@@ -1,0 +1,171 @@
+import datetime as dt
+import json
+import socket
+import time
+
+import pandas as pd
+import pytest
+
+from emos.errors import EmosError
+from ingest.fetching import runner
+from ingest.store import schema
+from tests.conftest import NOWHERE
+from tests.support.feeds.server import Answer
+from tests.support.fetching import daily, fetch, installed, stored
+
+DAY = dt.timedelta(days=1)
+MAIN_SOURCES = {"ifs", "aifs", "ifs_ens", "aifs_ens", "gfs", "gefs", "icon"}
+
+
+def report(data):
+    return json.loads((data / "reports/issued/report.json").read_bytes())
+
+
+def test_the_installed_command_goes_from_an_empty_folder_to_a_report(servers, data):
+    servers.fixed_now = None
+    first = installed("run")
+    assert first.returncode == 0, first.stderr
+    assert "Traceback" not in first.stderr
+    assert "last 90 days" in first.stderr
+    assert sum(request.sent for request in servers.log) < 200e6
+    assert servers.state["calls"] < 600
+    assert len(servers.asked(".grib2")) == 1
+    ladders = report(data)["ladders"]
+    assert len(ladders) == 14 * 3
+    tomorrow = [ladder for ladder in ladders if ladder["lead"] == 1]
+    assert all(set(ladder["run_age_hours"]) >= MAIN_SOURCES for ladder in tomorrow)
+    assert all(ladder["venue"] == "polymarket" and not ladder["no_market"] for ladder in tomorrow)
+    assert (data / "reports/issued/report.html").exists()
+    assert installed("status").returncode == 0
+    check = installed("status", "--check")
+    assert check.returncode == 0, check.stdout
+
+    before = stored(data, schema.FORECASTS)
+    servers.fixed_now = dt.datetime.now(dt.UTC) + DAY
+    servers.log.clear()
+    daily(servers, data, stations=())
+    runs = {query["initTime"] for request in servers.asked("dynamical") for query in request.body["queries"]}
+    assert len(runs) <= 2
+    assert len(servers.asked("dynamical")) == 5 * 2
+    assert not servers.asked("/iem/")
+    assert len(before.merge(stored(data, schema.FORECASTS))) == len(before)
+
+
+@pytest.fixture
+def small(servers, data):
+    servers.configure(data, sources=["gfs", "aifs", "icon"])
+    servers.state["listed"] = ["EGLC", "RJTT"]
+    return servers
+
+
+def test_issued_forecasts_are_kept_and_each_event_is_scored_once(small, data, emos):
+    daily(small, data)
+    first = stored(data, schema.ISSUED)
+    small.fixed_now += dt.timedelta(minutes=30)
+    small.log.clear()
+    daily(small, data)
+    assert not small.asked("dynamical") + small.asked("open-meteo/v1")
+    last = stored(data, schema.ISSUED_BINS).query(
+        "'2026-12-11' <= date <= '2026-12-11' and decided_at == decided_at.max()"
+    )
+
+    small.fixed_now += 4 * DAY
+    daily(small, data)
+    assert len(first.merge(stored(data, schema.ISSUED))) == len(first) == 3
+    gfs = stored(data, schema.FORECASTS).query("source == 'gfs'")["init_time"].drop_duplicates().sort_values()
+    assert (gfs.diff().dropna() == DAY).all()
+    assert emos("report", "--json").json["pooled"]["events"] == 1
+    scored = pd.read_csv(data / "reports/issued/bins.csv")
+    assert scored["p_model"].tolist() == pytest.approx(last["p_model"].tolist(), abs=1e-15)
+    assert scored["ask"].notna().all()
+    assert len(stored(data, schema.BOOKS)) > 50
+    assert emos("status", "--json").out.count('"in_paying_bin": 1.0') == 1
+
+
+def test_without_the_point_api_it_forecasts_from_open_meteo_and_starts_no_grib(small, data, capsys):
+    small.fail("dynamical", Answer({"detail": "Server busy"}, 503))
+    daily(small, data)
+    assert {source for ladder in report(data)["ladders"] for source in ladder["run_age_hours"]} == {"icon"}
+    assert "Skipped gfs via dynamical.org" in capsys.readouterr().err.replace("aifs via dynamical.org, ", "")
+    assert len(small.asked(".index")) == 1
+
+
+def test_a_late_source_is_named_and_its_older_run_used(small, data, capsys):
+    daily(small, data)
+    small.fixed_now += DAY
+    small.state["late"] = {("gfs", small.now().replace(hour=0))}
+    small.fail("/gfs/", Answer(b"", 404))
+    daily(small, data)
+    assert "the run of 2026-12-11 00z is late" in capsys.readouterr().err
+    assert report(data)["ladders"][1]["run_age_hours"] == {"aifs": 9, "gfs": 33, "icon": 9}
+
+
+def test_preferring_grib_brings_a_fresher_run(small, data):
+    small.configure(data, sources=["aifs"], prefer_grib=True)
+    small.fixed_now = small.fixed_now.replace(hour=19)
+    daily(small, data)
+    assert report(data)["ladders"][1]["run_age_hours"] == {"aifs": 7}
+    assert len(small.asked("/aifs-single/")) == 2 * 19
+
+
+def test_a_gridded_value_never_stands_in_for_an_observation(small, data):
+    small.fail("/awc/", Answer(status=204))
+    small.fail("/iem/", Answer(b"station,valid,metar\n"))
+    with pytest.raises(EmosError, match="No forecast was issued"):
+        daily(small, data)
+    assert len(stored(data, schema.FORECASTS))
+    assert stored(data, schema.OBSERVATIONS).empty
+
+
+def test_with_no_network_it_says_so_and_points_to_the_demo():
+    outcome = installed("run", timeout=30)
+    assert outcome.returncode == 1
+    assert "no network" in outcome.stderr
+    assert "emos demo" in outcome.stderr
+
+
+def test_a_network_that_swallows_requests_is_no_network_either(emos, data, monkeypatch):
+    monkeypatch.setattr(runner, "_SILENCE_SECONDS", 1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        (data / "settings.yaml").write_text(json.dumps(dict.fromkeys(NOWHERE, address) | {"retries": 0}))
+        started = time.monotonic()
+        assert emos("run").refused("no network")
+        assert time.monotonic() - started < 30
+
+
+def test_status_check_names_the_contract_that_broke(small, emos):
+    small.fixed_now = None
+    small.state.clear()
+    small.fail("/awc/", Answer([{"station": "renamed"}]))
+    outcome = emos("status", "--check", "--json")
+    assert outcome.refused("no longer hold: metar via aviationweather.gov.")
+    assert "icaoId" in json.loads(outcome.out)["feeds"]["metar via aviationweather.gov"]
+
+
+def test_a_dry_run_states_the_cost_without_the_network(servers, emos):
+    servers.fixed_now = None
+    plan = emos(
+        "backfill", "--from", "2026-06-01", "--to", "2026-06-20", "--source", "gefs", "--dry-run", "--json"
+    ).json["plan"]
+    assert not servers.log
+    assert emos("backfill", "--from", "2026-06-01", "--to", "2026-06-20", "--source", "gefs").code == 0
+    assert [(row["source"], row["requests"]) for row in plan] == [("gefs", len(servers.asked("dynamical")))]
+
+
+def test_more_than_two_gigabytes_needs_a_yes(servers, data, emos):
+    servers.configure(data, prefer_grib=True)
+    assert emos("backfill", "--from", "2026-06-01", "--to", "2026-06-20", "--source", "gefs").refused("GB", "--yes")
+    assert not servers.log
+
+
+def test_a_backfill_stops_at_a_quota_and_resumes_without_fetching_twice(servers, data):
+    servers.state["daily_quota"] = 6
+    with pytest.raises(EmosError, match="quota"):
+        fetch(servers, data, "2026-06-01", "2026-06-10", sources=["icon"])
+    assert len(servers.log) == 7
+    answered = [request.one("run") for request in servers.log[:6]]
+    servers.state.clear()
+    servers.log.clear()
+    fetch(servers, data, "2026-06-01", "2026-06-10", sources=["icon"])
+    assert len({*answered, *(request.one("run") for request in servers.log)}) == 6 + len(servers.log) == 11

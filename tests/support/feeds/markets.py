@@ -1,0 +1,151 @@
+"""Polymarket: Gamma, the books, and both price histories."""
+
+import datetime as dt
+import functools
+import json
+import math
+from zoneinfo import ZoneInfo
+
+from tests.support.feeds import world
+from tests.support.feeds.server import Answer, feed
+from tests.support.feeds.world import HOUR
+
+DAY = dt.timedelta(days=1)
+_V2_FROM = dt.date(2026, 11, 23)
+_CODES = list(world.STATIONS)
+
+
+def day_bounds(icao, date):
+    zone = ZoneInfo(world.STATIONS[icao].timezone)
+    return [dt.datetime.combine(day, dt.time(0), zone).astimezone(dt.UTC) for day in (date, date + DAY)]
+
+
+@functools.cache
+def ladder(high, unit, key, bins=11):
+    """(low, high, price, won) for each bin, from a market whose view is up to a degree off."""
+    width, view = (2, high + 2 * world.noise(*key)) if unit == "F" else (1, high + world.noise(*key))
+    lows = [round(view) + width * (n - bins // 2) for n in range(bins)]
+    bounds = [
+        (-math.inf if n == 0 else low, math.inf if n == bins - 1 else low + width - 1) for n, low in enumerate(lows)
+    ]
+    cdf = lambda x: 0.5 + 0.5 * math.erf((x - view) / width / 1.2)  # noqa: E731
+    return [
+        (low, top, max(0.002, round(cdf(top + 0.5) - cdf(low - 0.5), 3)), low <= high <= top) for low, top in bounds
+    ]
+
+
+def _ladder(icao, date):
+    unit = world.STATIONS[icao].markets["polymarket"].nearest_rule(date).unit
+    return ladder(world.high(icao, *day_bounds(icao, date), unit), unit, (icao, date))
+
+
+def _is_closed(servers, icao, date):
+    return servers.now() > day_bounds(icao, date)[1] + 2 * HOUR
+
+
+def _event(servers, station, date, rule):
+    icao, closed, v2 = station.icao, _is_closed(servers, station.icao, date), date >= _V2_FROM
+    named = servers.state.get("settles_on", {}).get(icao, icao)
+    source = f"https://www.wunderground.com/history/daily/xx/city/{named}"
+    text = f"This market resolves on the highest temperature recorded, from {source}."
+    if date >= servers.state.get("routine_from", dt.date(2026, 10, 23)):
+        source = f"https://aviationweather.gov/api/data/metar?ids={named}&format=raw&hours=30"
+        text = f"A report whose line begins with SPECI is a special observation and does not count.\n{source}"
+    markets = []
+    for n, (low, high, price, won) in enumerate(_ladder(icao, date)):
+        title = f"{low}°{rule.unit}" if low == high else f"{low}-{high}°{rule.unit}"
+        title = f"{high}°{rule.unit} or below" if n == 0 else f"{low}°{rule.unit} or higher" if n == 10 else title
+        token = f"{date:%Y%m%d}{_CODES.index(icao):03d}{n:02d}"
+        market = {
+            "groupItemTitle": title,
+            "outcomes": '["Yes", "No"]',
+            "closed": closed,
+            "version": "v2" if v2 else "v1",
+        }
+        market["outcomePrices"] = json.dumps(
+            [str(int(won)), str(int(not won))] if closed else [str(price), str(1 - price)]
+        )
+        market["clobTokenIds"] = json.dumps(["1", "2"] if v2 else [token, "2"])
+        market |= {"positionIds": [token, "2"], "resolutionStatus": "resolved" if closed else "active"} if v2 else {}
+        markets.append(market | ({"umaResolutionStatus": "resolved"} if closed and not v2 else {}))
+    slug = f"highest-temperature-in-{station.markets['polymarket'].slug}-on-{date:%B}-{date.day}-{date.year}".lower()
+    event = {"id": f"{icao}{date}", "slug": slug, "description": text, "resolutionSource": source, "closed": closed}
+    return event | {"eventDate": str(date), "version": "v2" if v2 else "v1", "markets": markets[3:] + markets[:3]}
+
+
+@feed("gamma")
+def gamma(servers, request):
+    if request.path != "events/keyset":
+        return Answer({"type": "not found error"}, 404)
+    if "gzip" not in request.headers.get("Accept-Encoding", ""):
+        return Answer({"error": "gzip_required"}, 406)
+    events = servers.state.get("events")
+    if events is None:
+        first, last = ((request.time(name) - 12 * HOUR) for name in ("end_date_min", "end_date_max"))
+        dates = [first.date() + DAY * (n + 1) for n in range((last - first).days)]
+        events = [
+            _event(servers, station, date, rule)
+            for date in dates
+            for station in world.STATIONS.values()
+            if station.icao in servers.state.get("listed", world.STATIONS) and "polymarket" in station.markets
+            if (rule := station.markets["polymarket"].rule_on(date))
+            if dt.datetime.combine(date - 2 * DAY, dt.time(5), dt.UTC) <= servers.now()
+            if str(_is_closed(servers, station.icao, date)).lower() == request.one("closed")
+        ]
+        events = [event for event in events if event["version"] in request.query.get("version", ["v1"])]
+    events = events if request.one("tag_id") in ("104596", "103040", "84") else []
+    start = int(request.one("after_cursor", "0"))
+    end = start + min(100, int(request.one("limit", "20")))
+    return Answer({"events": events[start:end]} | ({"next_cursor": str(end)} if end < len(events) else {}))
+
+
+def _bin(token):
+    if len(token) != 13:
+        return None
+    icao, date = _CODES[int(token[8:11])], dt.date.fromisoformat(token[:8])
+    return icao, date, _ladder(icao, date)[int(token[11:])][2]
+
+
+def _points(servers, token, start, end, step):
+    if not (found := _bin(token)):
+        return []
+    icao, date, price = found
+    listed = dt.datetime.combine(date - 2 * DAY, dt.time(5), dt.UTC).timestamp()
+    last = min(int(end), servers.now().timestamp(), day_bounds(icao, date)[1].timestamp())
+    return [(time, price) for time in range(int(max(int(start), listed)), int(last), step)]
+
+
+@feed("clob")
+def clob(servers, request):
+    if request.path == "prices-history":
+        token, step = request.one("market"), 60 * int(request.one("fidelity"))
+        points = _points(servers, token, request.one("startTs"), request.one("endTs"), step)
+        return Answer(
+            {"history": [{"t": time, "p": price} for time, price in points if token[:8] < f"{_V2_FROM:%Y%m%d}"]}
+        )
+    if len(request.body) > 500:
+        return Answer({"error": "too many"}, 400)
+    books = []
+    for token in (item["token_id"] for item in reversed(request.body)):
+        if (found := _bin(token)) and not _is_closed(servers, *found[:2]):
+            bids, asks = (
+                [{"price": f"{p:.3f}", "size": "150"} for away in (0.03, 0.01) if 0 < (p := found[2] + side * away) < 1]
+                for side in (-1, 1)
+            )
+            books.append({"asset_id": token, "timestamp": "1781082142615", "bids": bids, "asks": asks})
+    return Answer(books)
+
+
+@feed("data-api")
+def data_api(servers, request):
+    start, end, step = (int(request.one(name)) for name in ("start", "end", "bucket_seconds"))
+    if end - start > 15 * 86400:
+        return Answer({"error": "window too long"}, 400)
+    expired = step < 10800 and servers.now().timestamp() - start > 90 * 86400
+    points = [] if expired else _points(servers, request.one("token_id"), start, end, step)
+    offset = int(request.one("cursor", "0"))
+    data = [
+        {"timestamp": time, "price": price, "resolution_seconds": step} for time, price in points[offset : offset + 100]
+    ]
+    more = offset + 100 < len(points)
+    return Answer({"data": data, "pagination": {"has_more": more, "next_cursor": str(offset + 100) if more else None}})
