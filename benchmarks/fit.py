@@ -34,7 +34,9 @@ def _compare(simulation: Simulation) -> str:
         records = install(simulation, Path(folder)).read(
             lambda snapshot: load_records(snapshot, stations, schedule, [1])
         )
-    rows = Forecaster(records, stations, recipe, schedule).predictors_on(simulation.last).dropna(subset="observed_c")
+    rows = (
+        Forecaster(records, stations, recipe, schedule).epoch_on(simulation.last).predictors.dropna(subset="observed_c")
+    )
 
     started = time.perf_counter()
     objective = objective_for(rows, recipe, set())

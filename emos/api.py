@@ -13,18 +13,17 @@ from threadpoolctl import threadpool_limits
 
 from emos.arrays import Array
 from emos.errors import InputError
-from emos.forecasting.bins import between, edge_cdfs, forecast_crps
+from emos.forecasting.bins import between, edge_cdfs, forecast_crps, whole_degree_log_loss
 from emos.forecasting.forecaster import PROVISIONAL_DAYS, Forecaster
 from emos.markets.ladders import bin_label, is_whole
 from emos.model.fit import Fit
-from emos.model.recipes import DEFAULT_RECIPE, Recipe, recipe_named
+from emos.model.recipes import Recipe, recipe_named
 from emos.model.training import Trainer
 from emos.records import DATE, Records
-from emos.scoring.scores import log_loss
 from emos.settlement.truths import METAR
 from emos.stations import Station, Stations
 from emos.timeline import DAY, Schedule, in_utc, instants
-from emos.units import Unit, is_impossible, to_celsius, whole_degrees
+from emos.units import Unit, is_impossible, to_celsius
 
 if TYPE_CHECKING:
     import xarray
@@ -87,7 +86,7 @@ def fit(
     observed: str = "observed",
     unit: Unit = "C",
     lead: int = 1,
-    recipe: str = DEFAULT_RECIPE,
+    recipe: str | None = None,
     distribution: str = "t",
     debias: bool = True,
 ) -> Model:
@@ -128,9 +127,7 @@ def bin_probabilities(
 
 def score(forecasts: pd.DataFrame, *, unit: Unit = "C") -> pd.DataFrame:
     """Each forecast's CRPS in °C, and its log loss on the observed whole degree of `unit`."""
-    degree = whole_degrees(forecasts["observed_c"], unit)
-    given = between(*edge_cdfs(forecasts.assign(low=degree, high=degree, unit=unit)))
-    scores = {"crps": forecast_crps(forecasts), "log_loss": log_loss(given, np.ones(len(given)))}
+    scores = {"crps": forecast_crps(forecasts), "log_loss": whole_degree_log_loss(forecasts.assign(unit=unit))}
     return pd.DataFrame(scores, forecasts.index)
 
 
@@ -198,4 +195,4 @@ def _predictors(rows: pd.DataFrame, sources: Mapping[str, list[str]], recipe: Re
         for name in rows["station"].unique()
     )
     records = Records(forecasts.dropna(subset="tmax_c"), observations)
-    return Forecaster(records, stations, recipe, _NOON, [lead]).predictors_on(dt.date.max)
+    return Forecaster(records, stations, recipe, _NOON, [lead]).epoch_on(dt.date.max).predictors

@@ -130,12 +130,12 @@ def forecast(
 ) -> None:
     """Bin probabilities from the store, beside the market's."""
     from emos.model.recipes import recipe_named
-    from flows.commands.forecast import forecast
+    from flows.commands.forecast import Question, forecast
 
     workspace = _workspace(context)
     chosen = workspace.stations.select(station or (), venue or ())
     method = recipe_named(recipe, family=distribution, debias=debias)
-    forecast(workspace.store, workspace.stations, chosen, method, as_of or _now(), as_json)
+    forecast(workspace, Question(chosen, venue or (), method, as_of or _now()), bool(station), as_json)
 
 
 @app.command()
@@ -147,9 +147,10 @@ def backtest(
     at: options.LocalClock = "12:00",  # type: ignore[assignment]
     station: options.StationNames = None,
     venue: options.Venues = None,
-    recipe: options.RecipeName = None,
-    distribution: options.Distribution = "t",
+    recipe: Annotated[list[str] | None, typer.Option(help=f"{options.RECIPES} Repeat to compare.")] = None,
+    distribution: Annotated[list[str] | None, typer.Option(help=f"{options.DISTRIBUTIONS} Repeat to compare.")] = None,
     debias: options.Debias = True,
+    drop_sources: Annotated[bool, typer.Option("--drop-sources", help="Also replay without each source.")] = False,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
@@ -160,8 +161,12 @@ def backtest(
 
     workspace = _workspace(context)
     chosen = [one.icao for one in workspace.stations.select(station or (), venue or ())]
-    replay = Replay(first, last, lead, at, recipe_named(recipe, family=distribution, debias=debias), chosen)
-    publish(replay_report(workspace.store, workspace.stations, replay), out or workspace.reports / "backtest", as_json)
+    recipes = [
+        recipe_named(name, family=family, debias=debias) for name in recipe or [""] for family in distribution or ["t"]
+    ]
+    replay = Replay(first, last, lead, at, recipes[0], recipes[1:], drop_sources, chosen, venue or ())
+    replayed = replay_report(workspace.store, workspace.stations, replay, workspace.settings.paper)
+    publish(replayed, out or workspace.reports / "backtest", as_json)
 
 
 @app.command()
@@ -173,11 +178,43 @@ def report(
     as_json: options.Json = False,
 ) -> None:
     """Score the issued forecasts against the market, station by station."""
-    from flows.commands.report import publish_issued
+    from flows.commands.report import issued_report
+    from flows.display.publish import publish
 
     workspace = _workspace(context)
     shown = [one.icao for one in workspace.stations.select(station or (), venue or ())]
-    publish_issued(workspace, shown, _now(), out, as_json)
+    publish(issued_report(workspace, _now(), shown, venue or ()), out or workspace.reports / "issued", as_json)
+
+
+@app.command()
+def audit(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table with predicted_prob and outcome.")],
+    tiers: Annotated[int, typer.Option(min=2, max=100, help="How many confidence tiers.")] = 10,
+    day_first: options.DayFirst = None,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Calibration audit of anyone's probabilities."""
+    from flows.commands.audit import audit_file
+
+    audit_file(file, day_first, tiers, out, as_json)
+
+
+@app.command()
+def verify(
+    context: typer.Context,
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="A backtest's folder. Default: what was issued.")
+    ] = None,
+    recalibration: Annotated[
+        bool, typer.Option("--recalibration", help="If it passes, compare recalibrators on it.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Check that the saved fits reproduce the recorded forecasts."""
+    from flows.commands.verify import verify
+
+    verify(_workspace(context), folder, recalibration, as_json)
 
 
 @app.command()

@@ -6,6 +6,9 @@ from typing import Annotated
 
 import typer
 
+RECIPES = "adaptive (default), classic, equal or single:SOURCE."
+DISTRIBUTIONS = "t (default), normal or logistic."
+
 
 def _date(text: str) -> dt.date:
     try:
@@ -44,9 +47,11 @@ AsOf = Annotated[
     typer.Option("--as-of", parser=_moment, metavar="TIME", help="Use only what was public then. Default: now."),
 ]
 StationNames = Annotated[list[str] | None, typer.Option("--station", help="ICAO code or city. Repeats.")]
-Venues = Annotated[list[str] | None, typer.Option("--venue", help="Only this venue. Repeats.")]
-RecipeName = Annotated[str | None, typer.Option("--recipe", help="classic (default), equal or single:SOURCE.")]
-Distribution = Annotated[str, typer.Option("--distribution", help="t, normal or logistic.")]
+Venues = Annotated[
+    list[str] | None, typer.Option("--venue", parser=str.lower, metavar="NAME", help="Only this venue. Repeats.")
+]
+RecipeName = Annotated[str | None, typer.Option("--recipe", help=RECIPES)]
+Distribution = Annotated[str, typer.Option("--distribution", help=DISTRIBUTIONS)]
 Debias = Annotated[bool, typer.Option("--debias/--no-debias", help="Correct each source by its past errors.")]
 Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Folder for the report and its tables.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]

@@ -8,6 +8,7 @@ from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource
 
 from emos.errors import InputError
 from emos.plain_yaml import describe, read_mapping
+from emos.trading.policy import Policy
 
 
 def _address(text: str) -> str:
@@ -32,6 +33,8 @@ class Settings(BaseSettings):
     prefer_grib: bool = False
     open_meteo_key: SecretStr | None = None
     open_meteo_models: dict[str, str] = {}
+
+    paper: Policy = Policy()
 
     timeout_seconds: float = Field(30, gt=0, le=600)
     retries: int = Field(3, ge=0, le=10)

@@ -1,40 +1,64 @@
 """From distributions to the probabilities of bins."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
-from emos.arrays import Array
+from emos.arrays import Array, ratio
 from emos.markets.ladders import numbered
-from emos.model.distributions import crps, standard_cdf, standard_quantile
+from emos.model.distributions import Family, standard_cdf, standard_crps, standard_quantile
+from emos.scoring.scores import log_loss
 from emos.units import to_celsius, whole_degrees
 
 # No possible outcome gets probability zero.
 MIN_PROBABILITY = 1e-12
+_CHANCE_OF_CORRECTION = 0.005
 _PLAIN_LADDER_TAIL = 0.005
 
 
 def cdf(forecasts: pd.DataFrame, celsius: Array) -> Array:
-    """Each forecast's distribution function at one temperature per row."""
-    z = (celsius - forecasts["mu_c"].to_numpy()) / forecasts["sigma_c"].to_numpy()
-    values = np.empty(len(forecasts))
-    for family, rows in forecasts.groupby("family").indices.items():
-        values[rows] = standard_cdf(z[rows], forecasts["nu"].to_numpy()[rows], family)
+    """Each forecast's distribution function at one temperature per row.
+
+    What lay below the day's highest report so far, `floor_c`, moves onto it, but for a little.
+    """
+    values = _of_family(standard_cdf, forecasts, _standardised(forecasts, celsius))
+    floor = _floor(forecasts)
+    if (below := celsius < floor).any():
+        at_floor = _of_family(standard_cdf, forecasts, _standardised(forecasts, floor))
+        values = np.where(below, values * np.minimum(1, ratio(_CHANCE_OF_CORRECTION, at_floor, 1.0)), values)
     return values
 
 
 def quantile(forecasts: pd.DataFrame, level: float) -> Array:
-    z = np.empty(len(forecasts))
-    for family, rows in forecasts.groupby("family").indices.items():
-        z[rows] = standard_quantile(level, forecasts["nu"].to_numpy()[rows], family)
-    return np.asarray(forecasts["mu_c"].to_numpy() + forecasts["sigma_c"].to_numpy() * z)
+    z = _of_family(standard_quantile, forecasts, np.full(len(forecasts), level))
+    return np.asarray(np.fmax(forecasts["mu_c"].to_numpy() + forecasts["sigma_c"].to_numpy() * z, _floor(forecasts)))
 
 
 def forecast_crps(forecasts: pd.DataFrame) -> Array:
-    scores = np.empty(len(forecasts))
-    for family, rows in forecasts.groupby("family").indices.items():
-        mu, sigma, nu, observed = (forecasts[name].to_numpy()[rows] for name in ("mu_c", "sigma_c", "nu", "observed_c"))
-        scores[rows] = crps(mu, sigma, observed, nu=nu, family=family).value
-    return scores
+    floor, observed = _floor(forecasts), forecasts["observed_c"].to_numpy()
+    raised = np.where(floor > observed, floor, observed)
+    scores = _of_family(lambda *given: standard_crps(*given)[0], forecasts, _standardised(forecasts, raised))
+    if (cut := ~np.isnan(floor)).any():
+        # A floor removes the integral of F² below it, taken here over u = depth / (1 + depth).
+        nodes, weights = np.polynomial.legendre.leggauss(64)
+        rows, u = forecasts[cut], (nodes + 1) / 2
+        top = _standardised(rows, floor[cut])
+        squares = np.array([_of_family(standard_cdf, rows, top - depth) ** 2 for depth in u / (1 - u)])
+        scores[cut] = np.maximum(scores[cut] - (weights / 2 / (1 - u) ** 2) @ squares, 0)
+    return np.asarray(forecasts["sigma_c"].to_numpy() * scores + raised - observed)
+
+
+def observed_cdfs(forecasts: pd.DataFrame) -> tuple[Array, Array]:
+    """The distribution function just below and just above the observed whole degree."""
+    degree = whole_degrees(forecasts["observed_c"], forecasts["unit"])
+    below, above = (cdf(forecasts, to_celsius(degree + half, forecasts["unit"])) for half in (-0.5, 0.5))
+    return below, above
+
+
+def whole_degree_log_loss(forecasts: pd.DataFrame) -> Array:
+    given = between(*observed_cdfs(forecasts))
+    return log_loss(given, np.ones(len(given)))
 
 
 def edge_cdfs(bins: pd.DataFrame) -> tuple[Array, Array]:
@@ -56,3 +80,19 @@ def plain_ladders(forecasts: pd.DataFrame, key: list[str]) -> pd.DataFrame:
     degree = first[row] + np.arange(len(row)) - np.searchsorted(row, row)
     low, high = np.where(degree == first[row], -np.inf, degree), np.where(degree == last[row], np.inf, degree)
     return numbered(forecasts.iloc[row].assign(low=low, high=high), key)
+
+
+def _floor(forecasts: pd.DataFrame) -> Array:
+    return np.asarray(forecasts["floor_c"], float) if "floor_c" in forecasts else np.full(len(forecasts), np.nan)
+
+
+def _standardised(forecasts: pd.DataFrame, celsius: Array) -> Array:
+    return np.asarray((celsius - forecasts["mu_c"].to_numpy()) / forecasts["sigma_c"].to_numpy())
+
+
+def _of_family(function: Callable[[Array, Array, Family], Array], forecasts: pd.DataFrame, values: Array) -> Array:
+    results, nu = np.empty(len(forecasts)), forecasts["nu"].to_numpy(float)
+    codes, families = pd.factorize(forecasts["family"])
+    for code, family in enumerate(families):
+        results[codes == code] = function(values[codes == code], nu[codes == code], family)
+    return results

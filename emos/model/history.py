@@ -1,11 +1,14 @@
 """One station's past as it looked from each day's decision. Every predictor starts here."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
 
-from emos.arrays import Array
+from emos.arrays import Array, filled, ratio
 from emos.timeline import DAY, HOUR, UNDOCUMENTED_RUN_DELAY, first_use, instants, is_public
 
 # A run with fewer members than this share of its source's recent runs is still arriving.
@@ -56,39 +59,61 @@ class History:
     decided_at: Array
     observed_c: Array
     observed_at: Array
+    # The day's highest report by its decision, where the reports cover the day so far.
+    so_far_c: Array
+    lead: int
 
     def newest(self, days_later: int = 0) -> Newest:
-        """Each day's runs as they stood at the decision for the day `days_later` after it."""
+        """Each day's runs as they stood at the decision for the day `days_later` after it.
+
+        A run that began after local midnight counts only where reports cover the hours before it.
+        """
         runs, days = self.runs, len(self.dates)
         day = (runs.date - self.dates[0]) // DAY
-        inside = (day >= max(0, -days_later)) & (day < min(days, days - days_later))
-        decided_at = self.decided_at[np.clip(day + days_later, 0, days - 1)]
-        usable = np.flatnonzero(inside & is_public(runs.available_at, decided_at) & runs.whole_day)
+        decided_at = self.decided_at[np.minimum(day + days_later, days - 1)]
+        earlier_hours = np.where(runs.whole_day, -np.inf, np.nan if days_later else self.so_far_c[day])
+        usable = np.flatnonzero(
+            (day + days_later < days) & is_public(runs.available_at, decided_at) & ~np.isnan(earlier_hours)
+        )
         chosen = np.full((days, len(runs.sources)), -1)
         np.maximum.at(chosen, (day[usable], runs.source[usable]), usable)
-        age_hours = (decided_at - runs.aged_from) / HOUR
-        return Newest(*(np.append(values, np.nan)[chosen] for values in (runs.tmax_c, runs.variance, age_hours)))
+        columns = (np.maximum(runs.tmax_c, earlier_hours), runs.variance, (decided_at - runs.aged_from) / HOUR)
+        return Newest(*(np.append(values, np.nan)[chosen] for values in columns))
 
+    @cached_property
     def verified_from(self) -> Array:
         """For each day, the first day whose decision may use its observation."""
         return first_use(self.observed_at, self.decided_at)
 
-    def arrivals(self, values: Array) -> Array:
-        """Move values that depend on a day's observation to the day on which they become known."""
-        arrived = np.zeros((len(values) + 1, *values.shape[1:]))
-        np.add.at(arrived, self.verified_from(), np.where(np.isnan(values), 0.0, values))
-        return arrived[:-1]
+    def verified_total(self, values: Array, half_life_days: float = np.inf) -> Array:
+        """At each decision, the decaying sum of the values whose day's observation is public by then."""
+        days = len(values)
+        arrived = self._arrival @ filled(values).reshape(days, -1)
+        return decaying_sum(arrived[:days].reshape(values.shape), half_life_days)
 
     def verified_sum(self, values: Array, half_life_days: float = np.inf) -> tuple[Array, Array]:
-        """The decaying sum and count, at each decision, of the verified `values` that are not NaN."""
-        count = self.arrivals((~np.isnan(values)).astype(float))
-        return decaying_sum(self.arrivals(values), half_life_days), decaying_sum(count, half_life_days)
+        """`verified_total`, with the weight of the values in it that are not NaN."""
+        both = self.verified_total(np.stack([values, ~np.isnan(values)], axis=1), half_life_days)
+        return both[:, 0], both[:, 1]
+
+    def verified_mean(
+        self, values: Array, half_life_days: float, prior_days: float = 0, prior: ArrayLike = 0.0
+    ) -> Array:
+        """A decaying mean, shrunk toward `prior` as if that had been seen on `prior_days` days."""
+        total, weight = self.verified_sum(values, half_life_days)
+        return ratio(total + np.multiply(prior_days, prior), weight + prior_days, prior)
+
+    @cached_property
+    def _arrival(self) -> sparse.csr_array:
+        """Moves each day's value to the day on which it becomes known, or past the last day."""
+        days = len(self.dates)
+        return sparse.csr_array((np.ones(days), (self.verified_from, np.arange(days))), (days + 1, days))
 
     def seasonal_sum(self, values: Array, half_window_days: int) -> tuple[Array, Array]:
         """The sum and count of the verified `values` near each day's time of year, in any year."""
         days = np.arange(len(values))
         # One sentinel day, never verified, stands for every day outside the history.
-        verified_from = np.append(self.verified_from(), len(values))
+        verified_from = np.append(self.verified_from, len(values))
         present = np.concatenate([~np.isnan(values), np.zeros_like(values[:1], bool)])
         padded = np.where(present, np.concatenate([values, values[:1]]), 0.0)
         total, count = np.zeros(values.shape), np.zeros(values.shape)
@@ -112,6 +137,17 @@ def decaying_sum(values: Array, half_life_days: float) -> Array:
         total[span:] += 0.5 ** (span / half_life_days) * total[:-span]
         span *= 2
     return total
+
+
+def day_before(values: Array) -> Array:
+    return np.concatenate([np.full_like(values[:1], np.nan), values[:-1]])
+
+
+def departure(values: Array, half_life_days: float) -> Array:
+    """Each day's value less the decaying mean of the days before it. For what needs no observation."""
+    earlier = day_before(values)
+    total, weight = decaying_sum(np.stack([filled(earlier), ~np.isnan(earlier)], axis=1), half_life_days).T
+    return np.asarray(values - ratio(total, weight))
 
 
 def _is_complete(source: Array, available_at: Array, members: Array) -> Array:

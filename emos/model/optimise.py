@@ -10,19 +10,30 @@ from emos.arrays import Array
 from emos.model.distributions import Family, TabulatedCrps
 from emos.model.equations import Inputs, Layout, Parameters, free_nu, nu_of, predict
 
-# Each block's ridge, in °C of total CRPS, and its centre. One day's row carries a curvature of
-# about 0.5, so a ridge of 10 weighs as much as 20 days.
-PRIORS: dict[str, tuple[float, float | tuple[float, ...]]] = {
-    "intercept": (1.0, 0.0),
-    "weight": (0.1, 0.0),
-    "offset": (0.5, 0.0),
-    "site": (20.0, 0.0),
-    "variance": (0.2, (0.0, -1.2, -1.2)),
-    "lead_variance": (1.0, 0.0),
-    "nu": (0.2, free_nu(8.0)),
-    "skill": (5.0, 1.0),
-    "mean": (50.0, 0.0),
-    "scale": (10.0, 0.0),
+# Each block's ridge, in °C of total CRPS. One day's row carries a curvature of about 0.5, so a
+# ridge of 10 weighs as much as 20 days.
+RIDGES = {
+    "intercept": 1.0,
+    "weight": 0.1,
+    "offset": 0.5,
+    "site": 20.0,
+    "variance": 0.2,
+    "lead_variance": 1.0,
+    "nu": 0.2,
+    "skill": 5.0,
+    "mean": 50.0,
+    "scale": 10.0,
+}
+# Where each source's recent skill sets its weight, the fixed part of it has less to do.
+_WEIGHT_RIDGE_BESIDE_SKILL = 2.0
+# Parameters are drawn toward zero, except these. Errors grow by about an eighth with each day of age.
+_CENTRES = {
+    ("variance", "between"): -1.2,
+    ("variance", "within"): -1.2,
+    ("nu", "nu"): free_nu(8.0),
+    ("skill", "power"): 1.5,
+    ("scale", "station"): 0.7,
+    ("scale", "age"): 0.12,
 }
 
 # In coordinates where the curvature is one, this gradient is a thousandth of a standard error.
@@ -57,11 +68,12 @@ class Objective:
 
     @cached_property
     def ridge(self) -> Array:
-        return np.concatenate([np.full(len(self.layout[block]), PRIORS[block][0]) for block in self.slices])
+        ridges = RIDGES | ({"weight": _WEIGHT_RIDGE_BESIDE_SKILL} if "skill" in self.layout else {})
+        return np.array([ridges[block] for block in self.slices for _ in self.layout[block]])
 
     @cached_property
     def centre(self) -> Array:
-        return np.concatenate([np.broadcast_to(PRIORS[block][1], len(self.layout[block])) for block in self.slices])
+        return np.array([_CENTRES.get((block, name), 0.0) for block in self.slices for name in self.layout[block]])
 
     def unpack(self, point: Array) -> Parameters:
         held = {block: np.zeros(len(self.layout[block])) for block in self.fixed}

@@ -1,5 +1,7 @@
 """Fitting the model on what was public at a cutoff, and choosing its levels."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -10,8 +12,11 @@ from emos.model.fit import Fit, Level, natural
 from emos.model.optimise import Objective, minimise
 from emos.model.recipes import Recipe
 from emos.timeline import DAY, instants, is_public, moment_of
+from emos.units import from_celsius
 
 MIN_TRAINING_ROWS = 10
+# Kinds of column that explain a forecast, and do not enter it.
+DESCRIPTIVE = ("bias", "shift", "raw", "raw_variance", "age_hours")
 _VALIDATION_WEEKS = 12
 _MIN_VALIDATION_WEEKS = 3
 # Held-out scores settle long before the parameters do.
@@ -30,7 +35,8 @@ class Trainer:
 
     def __init__(self, predictors: pd.DataFrame, recipe: Recipe) -> None:
         observed = predictors[predictors["observed_c"].notna()]
-        self._rows = observed.sort_values(["observed_at", "site", "lead"], ignore_index=True)
+        unused = [column for column in observed if column.partition(":")[0] in DESCRIPTIVE]
+        self._rows = observed.drop(columns=unused).sort_values(["observed_at", "site", "lead"], ignore_index=True)
         self._observed_at = instants(self._rows["observed_at"])
         self._recipe = recipe
         self._levels: dict[np.datetime64, tuple[Level, ...]] = {}
@@ -43,10 +49,12 @@ class Trainer:
             raise NotEnoughDataError(f"A fit needs {MIN_TRAINING_ROWS} days with a forecast and an observation.")
         monday = period_start(np.array([cutoff]), 7)[0]
         if monday not in self._levels:
-            self._levels[monday] = self._validate(monday)
+            self._levels[monday] = () if self._recipe.is_adaptive else self._validate(monday)
         levels = self._levels[monday]
         rows = self._known(cutoff)
-        objective = objective_for(rows, self._recipe, {level.name for level in levels if level.adopted})
+        # The adaptive predictors leave nothing for a station's intercept to do.
+        adopted = {"L1"} if self._recipe.is_adaptive else {str(level.name) for level in levels if level.adopted}
+        objective = objective_for(rows, self._recipe, adopted)
         optimum = minimise(objective)
         scores = pd.Series(objective.row_scores(optimum.point)).groupby(rows["lead"].to_numpy()).mean()
         parameters = objective.unpack(optimum.point)
@@ -107,7 +115,21 @@ def objective_for(rows: pd.DataFrame, recipe: Recipe, levels: set[str]) -> Objec
     }
     layout = {block: names for block, names in layout.items() if names}
     fixed = () if recipe.learn_weights else ("weight",)
-    return Objective(layout, Inputs.of(rows, layout), rows["observed_c"].to_numpy(), recipe.family, fixed=fixed)
+    inputs, observed = Inputs.of(rows, layout), rows["observed_c"].to_numpy()
+    if "rounding" in recipe.parts:
+        inputs = replace(inputs, absence_variance=inputs.absence_variance + _rounding_variance(rows, observed))
+    return Objective(layout, inputs, observed, recipe.family, fixed=fixed)
+
+
+def _rounding_variance(rows: pd.DataFrame, observed: Array) -> Array:
+    """Whole-degree observations scatter more than the temperature does, and bins add that again.
+
+    So it is allowed for in training, and left out of the forecast. A maximum that has probably
+    been reported already has no rounding left to come.
+    """
+    in_c, in_f = (np.abs(degrees - np.round(degrees)) < 1e-6 for degrees in (observed, from_celsius(observed, "F")))
+    step = np.select([in_c, in_f], [1, 1 / 1.8], 0)
+    return np.asarray(np.where(rows["floor_c"].isna(), step**2 / 12, 0))
 
 
 def _held_out_crps(objective: Objective, folds: list[Array]) -> float:

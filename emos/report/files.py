@@ -1,21 +1,26 @@
-"""A report's files, as text by name."""
+"""A report: its numbers, and its files as text by name."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from emos.forecasting.forecaster import FORECAST_KEY
 from emos.report.formats import plain, to_csv, to_json
 from emos.report.page import render_page
+from emos.report.summary import summarise
 from emos.scoring.resolved import Resolved
+from emos.stations import Stations
+from emos.trading.paper import paper_trades
+from emos.trading.policy import Policy
 
-FORECAST_COLUMNS = [
+_FORECAST_COLUMNS = [
     *("station", "date", "decided_at", "mu_c", "sigma_c", "nu", "observed_c", "crps"),
-    *("truth", "lead", "family", "sources", "provisional", "fit"),
+    *("truth", "lead", "family", "floor_c", "provisional", "fit"),
 ]
-BIN_COLUMNS = [
+_BIN_COLUMNS = [
     *("venue", "station", "date", "low", "high", "unit", "p_raw", "p_model", "p_market", "p_pooled", "won"),
-    *("lead", "price", "bid", "ask"),
+    *("p_sharpened", "confidence", "tier", "truth", "lead", "price", "bid", "ask", "layers"),
 ]
 
 
@@ -25,19 +30,44 @@ class Report:
 
     content: dict[str, Any]
     resolved: Resolved
-    more_tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    trades: pd.DataFrame
+
+    @classmethod
+    def of(cls, resolved: Resolved, stations: Stations, policy: Policy, **headings: Any) -> "Report":
+        trades = paper_trades(resolved.bins, policy)
+        blank: dict[str, Any] = {"ladders": [], "problems": [], "recipes": [], "attribution": []}
+        return cls(blank | headings | summarise(resolved, trades, stations, policy), resolved, trades)
 
     def files(self) -> dict[str, str]:
-        rows = [*self.content["stations"], self.content["pooled"]]
-        tables = self.more_tables | {
-            "forecasts.csv": self.resolved.forecasts.reindex(columns=FORECAST_COLUMNS),
-            "bins.csv": self.resolved.bins[BIN_COLUMNS].astype({"won": int}),
-            "stations.csv": pd.json_normalize(plain(rows), sep="_"),
+        content, forecasts = plain(self.content), self.resolved.forecasts
+        verdicts = [*content["stations"], content["pooled"]]
+        tables = {
+            "forecasts.csv": forecasts.reindex(columns=_FORECAST_COLUMNS),
+            "bins.csv": self.resolved.bins[_BIN_COLUMNS].astype({"won": int, "tier": "Int64"}),
+            "trades.csv": self.trades,
+            "stations.csv": pd.json_normalize([_without(row, "detail") for row in verdicts], sep="_"),
+            "ladders.csv": _flat(content["ladders"], "bins", ["station", "venue", "date", "lead", "unit"]),
+            "baselines.csv": _flat([row | row["detail"] for row in verdicts], "baselines", ["station", "venue"]),
+            "recipes.csv": pd.json_normalize(content["recipes"], sep="_"),
         }
-        label = {"simulated": True} if self.content["simulated"] else {}
-        fits = {name: fit.model_dump(mode="json") for name, fit in self.resolved.fits.items()}
-        return {name: to_csv(table.assign(**label)) for name, table in tables.items()} | {
-            "fits.json": to_json(label | {"fits": fits}),
-            "report.json": to_json(self.content),
-            "report.html": render_page(self.content),
-        }
+        label = {"simulated": True} if content["simulated"] else {}
+        files = {"report.json": to_json(content), "report.html": render_page(self.content)}
+        # What was issued is saved in the store. What was replayed is saved here, for `emos verify`.
+        if not content["issued"]:
+            inputs = [name for name in forecasts if name not in _FORECAST_COLUMNS and not name.startswith("weight:")]
+            tables["predictors.csv"] = forecasts[FORECAST_KEY + inputs]
+            saved = {
+                kind: {name: one.model_dump() for name, one in getattr(self.resolved, kind).items()}
+                for kind in ("fits", "layers")
+            }
+            files["fits.json"] = to_json(label | saved)
+        return files | {name: to_csv(table.assign(**label)) for name, table in tables.items()}
+
+
+def _without(row: dict[str, Any], key: str) -> dict[str, Any]:
+    return {name: value for name, value in row.items() if name != key}
+
+
+def _flat(parents: list[dict[str, Any]], children: str, inherited: list[str]) -> pd.DataFrame:
+    rows = [{name: parent[name] for name in inherited} | child for parent in parents for child in parent[children]]
+    return pd.json_normalize(rows, sep="_")

@@ -26,10 +26,11 @@ def percent(value: float | None) -> str:
     return number(value, ".1%")
 
 
-def interval(estimate: Estimate, spec: str = "+.3f") -> str:
+def interval(estimate: Estimate, spec: str = "+.3f", *, note: bool = False) -> str:
     if math.isnan(estimate.low):
         return number(estimate.value, spec)
-    return f"{estimate.value:{spec}} [{estimate.low:{spec}}, {estimate.high:{spec}}]"
+    crossing = ", which crosses zero" * (note and estimate.crosses_zero)
+    return f"{estimate.value:{spec}} [{estimate.low:{spec}}, {estimate.high:{spec}}]{crossing}"
 
 
 def plain(value: Any) -> Any:
@@ -60,8 +61,34 @@ def to_csv(table: pd.DataFrame) -> str:
         if isinstance(column.dtype, pd.DatetimeTZDtype):
             table[name] = column.astype(str).str.replace(" ", "T").str.replace("+00:00", "Z")
         elif name in ("low", "high"):
-            table[name] = column.replace([-np.inf, np.inf], np.nan).astype("Int64")
+            table[name] = column.astype(float).replace([-np.inf, np.inf], np.nan).astype("Int64")
         elif pd.api.types.infer_dtype(column) == "string":
             table[name] = column.str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
     text: str = table.to_csv(index=False, lineterminator="\n")
     return text
+
+
+def market_name(row: dict[str, Any], rows: list[dict[str, Any]]) -> str:
+    """The venue is named only where a station has several rows."""
+    several = sum(other["station"] == row["station"] for other in rows) > 1
+    return " ".join(filter(None, [row["station"], row["city"], (row["venue"] or row["truth"]) if several else None]))
+
+
+def wait(row: dict[str, Any]) -> str:
+    """About how many more days would settle a verdict."""
+    verdict = row["lead_over_market"]
+    if row["verdict"] != "cannot tell" or verdict.days < 7:
+        return NOTHING
+    return ">3,650" if verdict.more_days is None else f"~{float(f'{verdict.more_days:.2g}'):,.0f}"
+
+
+def trade_advice(ladder: dict[str, Any]) -> str:
+    if ladder["no_market"]:
+        return f"No prices: {ladder['no_market']}."
+    if ladder["lead"] == 0:
+        return "Same day: never traded or judged."
+    trades = [
+        f"{one['side']} on {one['bin']} for {one['stake']:.2f} (edge {one['edge'] * 100:.1f} points)"
+        for one in ladder["paper_trades"]
+    ]
+    return f"On paper: {'; '.join(trades)}." if trades else "No trade: no edge survives spread and fees."

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from emos.markets.ladders import bin_label
 from emos.markets.quotes import listed_events
 from emos.records import Records
 from emos.settlement.observed import with_observed
 from emos.stations import Stations
+from emos.timeline import OBSERVATION_DELAY, RESULT_DELAY
 from emos.units import whole_degrees
 
 STALE_RUN = dt.timedelta(hours=48)
@@ -23,13 +25,16 @@ def settlements(records: Records, stations: Stations) -> pd.DataFrame:
         records.results.merge(listed_events(records.results, stations)), records.observations, stations
     )
     paid = paid.assign(observed=whole_degrees(paid["observed_c"], paid["unit"])).dropna(subset="observed")
-    return paid.assign(agrees=paid["observed"].between(paid["low"], paid["high"]))
+    known_at = paid["observed_at"] + (RESULT_DELAY - OBSERVATION_DELAY)
+    return paid.assign(agrees=paid["observed"].between(paid["low"], paid["high"]), known_at=known_at)
 
 
-def health(records: Records, stations: Stations, now: dt.datetime, shown: Collection[str]) -> dict[str, Any]:
+def health(
+    records: Records, paid: pd.DataFrame, stations: Stations, now: dt.datetime, shown: Collection[str]
+) -> dict[str, Any]:
     forecasts = records.forecasts[records.forecasts["station"].isin(shown)]
     observations = records.observations[records.observations["station"].isin(shown)]
-    paid = settlements(records, stations).sort_values("date")
+    paid = paid.sort_values("date")
     began = forecasts["init_time"].fillna(forecasts["available_at"])
     cover = _spans(forecasts, ["source", "station"]).join(
         began.groupby([forecasts["source"], forecasts["station"]]).max().rename("newest_run")
@@ -55,6 +60,7 @@ def health(records: Records, stations: Stations, now: dt.datetime, shown: Collec
         misses = results.loc[~results["agrees"], ["venue", "date", "observed", "low", "high", "unit"]]
         agreement = {"results": len(results), "in_paying_bin": results["agrees"].mean() if len(results) else np.nan}
         latest = _with_dates(misses.tail(5), ["date"]).to_dict("records")
+        latest = [miss | {"paid": bin_label(miss["low"], miss["high"], miss["unit"])} for miss in latest]
         rows.append({"station": icao, "city": stations[icao].city} | row | agreement | {"latest_misses": latest})
     return {
         "sources": _with_dates(by_source.reset_index(), ["first", "last"]).to_dict("records"),

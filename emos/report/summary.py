@@ -2,45 +2,109 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from emos.forecasting.outlook import NO_VENUE, Outlook
-from emos.markets.ladders import bin_label
-from emos.scoring.comparison import POOLED, by_market, compare, event_scores
+from emos.layers.classes import class_outcomes, class_probabilities
+from emos.layers.confidence import tier_record
+from emos.markets.ladders import as_matrix
+from emos.model.equations import named
+from emos.scoring.baselines import against_baselines
+from emos.scoring.calibration import Reliability, binary_scores, multiclass_scores
+from emos.scoring.comparison import FORECASTERS, POOLED, by_market, compare, event_scores
 from emos.scoring.resolved import Resolved
+from emos.scoring.verdicts import confidence_sequence, daily_means
 from emos.stations import Stations
+from emos.trading.paper import trading_record
+from emos.trading.policy import Policy
+
+_RECENT_FORECASTS = 14
 
 
-def summarise(resolved: Resolved, stations: Stations) -> dict[str, Any]:
+def summarise(resolved: Resolved, trades: pd.DataFrame, stations: Stations, policy: Policy) -> dict[str, Any]:
+    """Half of the verdicts' chance of error goes to the pooled one, and the markets share the rest."""
+
+    def section(
+        forecasts: pd.DataFrame,
+        every_lead: pd.DataFrame,
+        bins: pd.DataFrame,
+        own_trades: pd.DataFrame,
+        comparisons: int,
+    ) -> dict[str, Any]:
+        events = event_scores(bins, own_trades)
+        detail = _on_ladders(bins, events, comparisons) if len(bins) else _on_whole_degrees(forecasts)
+        detail |= {"baselines": against_baselines(every_lead, bins), "sources": _sources(forecasts)}
+        days = np.unique(events.loc[events["lead"] > 0, "date"])
+        detail["paper"] = trading_record(own_trades, days, policy) if len(days) else None
+        return compare(forecasts, events, comparisons) | {"detail": detail}
+
+    sites = [dict(iter(table.groupby(["station", "truth"]))) for table in (resolved.forecasts, resolved.every_lead)]
     rows = [
-        {"station": icao, "city": stations[icao].city, "venue": venue} | compare(forecasts, event_scores(bins))
-        for icao, venue, forecasts, bins in by_market(resolved)
+        {"station": icao, "city": stations[icao].city, "truth": truth, "venue": venue}
+        | section(
+            sites[0][icao, truth],
+            sites[1][icao, truth],
+            bins,
+            trades[(trades["station"] == icao) & (trades["venue"] == venue)],
+            2 * resolved.markets_watched,
+        )
+        for icao, truth, venue, bins in by_market(resolved)
     ]
-    pooled = {"station": POOLED, "city": "", "venue": None} | compare(resolved.forecasts, event_scores(resolved.bins))
+    pooled = {"station": POOLED, "city": "", "truth": None, "venue": None}
+    latest = max(resolved.layers.values(), key=lambda layers: (layers.lead == 1, layers.cutoff), default=None)
     return {
-        "pooled": pooled,
-        "stations": rows,
+        "pooled": pooled | section(resolved.forecasts, resolved.every_lead, resolved.bins, trades, 2),
+        "stations": sorted(rows, key=lambda row: (not row["events"], row["city"])),
+        "markets_watched": resolved.markets_watched,
+        "latest_layers": latest.model_dump(include={"cutoff", "recalibration", "pools", "controls"})
+        if latest
+        else None,
+        "policy": policy.model_dump(),
         "left_out": resolved.left_out,
         "provisional_forecasts": int(resolved.forecasts["provisional"].sum()),
         "fits_not_converged": sum(not fit.converged for fit in resolved.fits.values()),
     }
 
 
-def describe_ladders(outlook: Outlook, stations: Stations) -> list[dict[str, Any]]:
-    return [_ladder(bins, stations) for _, bins in outlook.bins.groupby("event")]
-
-
-def _ladder(bins: pd.DataFrame, stations: Stations) -> dict[str, Any]:
-    first = bins.iloc[0]
-    ages = first.filter(like="age_hours:").dropna()
-    labels = list(map(bin_label, bins["low"], bins["high"], bins["unit"]))
-    columns = ["low", "high", "p_raw", "p_model", "p_market", "p_pooled", "bid", "ask"]
+def _on_ladders(bins: pd.DataFrame, events: pd.DataFrame, comparisons: int) -> dict[str, Any]:
+    won, winners = bins["won"].to_numpy(), as_matrix(bins, "won")
+    by_week = events.groupby(events["date"].dt.to_period("W").dt.start_time.dt.date.rename("week"))
+    weekly = by_week[[f"brier_{name}" for name in FORECASTERS]].mean().assign(events=by_week.size())
+    days, daily = daily_means((events["brier_market"] - events["brier_model"]).to_numpy(), events["date"].to_numpy())
+    mean, margin = confidence_sequence(daily, comparisons)
+    per_bin = {name: binary_scores(bins[f"p_{name}"].to_numpy(), won) for name in ("raw", *FORECASTERS)}
     return {
-        "city": stations[first["station"]].city,
-        "venue": None if first["venue"] == NO_VENUE else first["venue"],
-        "date": first["date"].date(),
-        **first[["station", "truth", "lead", "decided_at", "unit", "mu_c", "sigma_c", "nu", "provisional", "fit"]],
-        "no_market": first["no_market"] or None,
-        "run_age_hours": {name.partition(":")[2]: age for name, age in ages.items()},
-        "bins": bins[columns].assign(label=labels).to_dict("records"),
+        "weekly": weekly.reset_index().to_dict("list"),
+        "running": {
+            "dates": np.datetime_as_string(days, "D"),
+            "lead": mean,
+            "low": mean - margin,
+            "high": mean + margin,
+        },
+        "reliability": {name: found.pop("reliability_diagram") for name, found in per_bin.items()},
+        "scores": {
+            name: {"ladder": multiclass_scores(as_matrix(bins, f"p_{name}"), winners), "bin": per_bin[name]}
+            for name in FORECASTERS
+        },
+        "tiers": tier_record(bins["p_model"].to_numpy(), won, bins["confidence"].to_numpy(), bins["tier"].to_numpy()),
     }
+
+
+def _on_whole_degrees(forecasts: pd.DataFrame) -> dict[str, Any]:
+    observed = forecasts[forecasts["observed_c"].notna()]
+    reliability = Reliability.of(class_probabilities(observed).ravel(), class_outcomes(observed).ravel())
+    return {"weekly": None, "running": None, "reliability": {"raw": reliability.rows()}, "scores": None, "tiers": []}
+
+
+def _sources(forecasts: pd.DataFrame) -> list[dict[str, Any]]:
+    """Each source's mean weight and bias over the latest forecasts."""
+    recent = forecasts[forecasts["date"].isin(np.unique(forecasts["date"])[-_RECENT_FORECASTS:])]
+    return [
+        {
+            "source": source,
+            "weight": recent[f"weight:{source}"].fillna(0).mean(),
+            "bias_c": recent[f"bias:{source}"].mean(),
+        }
+        for source in named(recent, "weight")
+        if f"bias:{source}" in recent and recent[f"bias:{source}"].notna().any()
+    ]

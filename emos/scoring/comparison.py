@@ -1,4 +1,4 @@
-"""Forecasters against the market, on the same events, per station and pooled."""
+"""Forecasters against the market on the same events, and the verdicts that follow."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,40 +8,72 @@ import pandas as pd
 
 from emos.markets.ladders import as_matrix
 from emos.scoring import scores
-from emos.scoring.intervals import mean_with_interval
+from emos.scoring.calibration import MIN_FORECASTS, distribution_checks
+from emos.scoring.intervals import mean_with_interval, ratio_with_interval
 from emos.scoring.resolved import Resolved
+from emos.scoring.verdicts import MIN_DAYS, is_calibrated, judge, weak_layer
 
 POOLED = "all"
-FORECASTERS = ("model", "market")
+FORECASTERS = ("model", "market", "pooled", "sharpened")
 LIVE_BIN_THRESHOLD = 0.05
+_VERDICTS = {"yes": "ahead", "no": "behind", "cannot tell": "cannot tell"}
 
 
-def event_scores(bins: pd.DataFrame) -> pd.DataFrame:
-    """A row per event, with `brier_<forecaster>` and `log_loss_<forecaster>`."""
-    events = bins.loc[~bins["event"].duplicated(), ["venue", "station", "truth", "date", "lead"]]
+def event_scores(bins: pd.DataFrame, trades: pd.DataFrame) -> pd.DataFrame:
+    """A row per event, with `brier_<forecaster>`, `log_loss_<forecaster>` and the paper `profit`."""
+    events = bins.loc[~bins["event"].duplicated(), ["venue", "station", "date", "lead"]].reset_index(drop=True)
     won = as_matrix(bins, "won")
-    live = np.maximum(as_matrix(bins, "p_model"), as_matrix(bins, "p_market")) > LIVE_BIN_THRESHOLD
-    for name in FORECASTERS:
-        probability = as_matrix(bins, f"p_{name}")
-        events[f"brier_{name}"] = scores.brier(probability, won)
-        events[f"log_loss_{name}"] = scores.log_loss(probability, won)
-        events[f"conditional_brier_{name}"] = scores.brier(probability * live, won * live)
-    return events.reset_index(drop=True)
+    probabilities = {name: as_matrix(bins, f"p_{name}") for name in FORECASTERS}
+    live = np.maximum(probabilities["model"], probabilities["market"]) > LIVE_BIN_THRESHOLD
+    columns = {f"brier_{name}": scores.brier(matrix, won) for name, matrix in probabilities.items()}
+    columns |= {f"log_loss_{name}": scores.log_loss(matrix, won) for name, matrix in probabilities.items()}
+    columns |= {
+        f"conditional_brier_{name}": scores.brier(probabilities[name] * live, won * live) for name in FORECASTERS[:2]
+    }
+    profit = trades.groupby(["venue", "station", "date"], as_index=False)["profit"].sum()
+    return events.assign(**columns).merge(profit, "left").fillna({"profit": 0.0})
 
 
-def compare(forecasts: pd.DataFrame, events: pd.DataFrame) -> dict[str, Any]:
+def compare(forecasts: pd.DataFrame, events: pd.DataFrame, comparisons: int) -> dict[str, Any]:
+    """One row of the verdict table. Differences are model − market, so below zero is better."""
+    observed = forecasts[forecasts["observed_c"].notna()]
     dates = events["date"].to_numpy()
-    row: dict[str, Any] = {"station_days": int(forecasts["crps"].count()), "crps": forecasts["crps"].mean()}
-    row |= {"events": len(events)} | events.filter(regex="brier|log_loss").mean().to_dict()
-    for prefix in ("", "conditional_"):
-        difference = events[f"{prefix}brier_model"] - events[f"{prefix}brier_market"]
-        row[f"{prefix}brier_difference"] = mean_with_interval(difference.to_numpy(), dates)
-    return row
+    row: dict[str, Any] = {"station_days": len(observed), "crps": observed["crps"].mean(), "events": len(events)}
+    row |= events.filter(regex="brier|log_loss").mean().to_dict() | distribution_checks(observed)
+
+    def gap(one: str, other: str) -> Any:
+        return (events[one] - events[other]).to_numpy()
+
+    for score in ("brier", "conditional_brier", "log_loss"):
+        row[f"{score}_difference"] = mean_with_interval(gap(f"{score}_model", f"{score}_market"), dates)
+    for name in ("model", "pooled", "sharpened"):
+        row[f"brier_ratio_{name}"] = ratio_with_interval(
+            events[f"brier_{name}"].to_numpy(), events["brier_market"].to_numpy(), dates
+        )
+    row["brier_skill_against_market"] = 1 - row["brier_ratio_model"].value
+
+    # Prices react to the day's reports before the feed shows them, so the same day is never judged.
+    judged = (events["lead"] > 0).to_numpy()
+    ahead = judge(gap("brier_market", "brier_model")[judged], dates[judged], comparisons)
+    informs = judge(gap("log_loss_sharpened", "log_loss_pooled")[judged], dates[judged], comparisons)
+    pays = judge(events["profit"].to_numpy()[judged], dates[judged], comparisons)
+    calibrated = is_calibrated(row, len(observed))
+    trails = bool(ahead.days >= MIN_DAYS and row["brier_difference"].low > 0)
+    return row | {
+        "verdict": _VERDICTS[ahead.answer] if judged.any() else "same day" if len(events) else "no market",
+        "lead_over_market": ahead,
+        "calibrated": calibrated,
+        "adds_information": informs.answer if judged.any() else None,
+        "pays_after_costs": (pays.answer if events["profit"].any() else "no trades") if judged.any() else None,
+        "weak_layer": weak_layer(calibrated, ahead.answer, trails, informs.answer, pays.answer),
+        "sample_too_small": (len(events) or len(observed)) < MIN_FORECASTS,
+    }
 
 
-def by_market(resolved: Resolved) -> Iterator[tuple[str, str | None, pd.DataFrame, pd.DataFrame]]:
-    """Each station's forecasts with each of its venues' bins, or with none where it has no market."""
-    for (icao, truth), forecasts in resolved.forecasts.groupby(["station", "truth"]):
-        bins = resolved.bins[(resolved.bins["station"] == icao) & (resolved.bins["truth"] == truth)]
+def by_market(resolved: Resolved) -> Iterator[tuple[str, str, str | None, pd.DataFrame]]:
+    """Each station and truth, with each of its venues' bins, or with none where it has no market."""
+    positions = resolved.bins.groupby(["station", "truth"]).indices
+    for icao, truth in sorted(resolved.forecasts.groupby(["station", "truth"]).indices):
+        bins = resolved.bins.iloc[positions.get((icao, truth), [])]
         for venue, ladders in list(bins.groupby("venue")) or [(None, bins)]:
-            yield icao, venue, forecasts, ladders
+            yield icao, truth, venue, ladders

@@ -10,7 +10,8 @@ from emos.forecasting.bins import forecast_crps
 from emos.forecasting.outlook import NO_VENUE, Outlook
 from emos.markets.ladders import EVENT_KEY, renumbered
 from emos.markets.quotes import with_winners
-from emos.model.fit import Fit
+from emos.records import Records
+from emos.scoring.baselines import with_climatology
 from emos.stations import Stations
 
 # Verdicts count each event once: the last forecast of the local day before.
@@ -18,27 +19,36 @@ VERDICT_LEAD = 1
 
 
 @dataclass(frozen=True)
-class Resolved:
-    """`forecasts` gain `crps`. `bins` holds only the events that every forecaster is scored on."""
+class Resolved(Outlook):
+    """`forecasts` and `bins` are of one lead, and `bins` only of events that every forecaster is scored on.
 
-    forecasts: pd.DataFrame
-    bins: pd.DataFrame
-    fits: dict[str, Fit]
+    `markets_watched` counts those shown or not, since picking the best of many is itself a search.
+    """
+
+    every_lead: pd.DataFrame
     left_out: dict[str, int]
+    markets_watched: int
 
 
 def resolve(
-    outlook: Outlook, results: pd.DataFrame, stations: Stations, listed: pd.DataFrame | None = None
+    outlook: Outlook, lead: int, records: Records, stations: Stations, watched: int, listed: pd.DataFrame | None = None
 ) -> Resolved:
     """`listed` names the events that could have been scored, so that the missing are counted."""
-    forecasts = outlook.forecasts.assign(crps=forecast_crps(outlook.forecasts))
-    bins = with_winners(renumbered(outlook.bins[outlook.bins["venue"] != NO_VENUE]), results, stations)
-    unresolved = "no result or observation lies in one bin"
+    every_lead = with_climatology(
+        outlook.forecasts.assign(crps=forecast_crps(outlook.forecasts)), records.observations, stations
+    )
+    forecasts = every_lead[every_lead["lead"] == lead].reset_index(drop=True)
+    bins = outlook.bins[outlook.bins["lead"] == lead]
+    unlisted = int(bins.loc[bins["venue"] == NO_VENUE, "event"].nunique())
+    bins = with_winners(renumbered(bins[bins["venue"] != NO_VENUE]), records.results, stations)
+    unresolved = "no result or observation lies in one bin yet"
     reason = np.where(bins["no_market"] != "", bins["no_market"], np.where(bins["won"].isna(), unresolved, ""))
     left_out = Counter(f"events where {why}" for why in reason[~bins["event"].duplicated().to_numpy()] if why)
     if listed is not None:
         forecast = len(listed.merge(forecasts[["station", "truth", "date"]].drop_duplicates()))
         left_out["events with no forecast"] = len(listed) - forecast
         left_out["events with no price before the decision"] = forecast - len(bins[EVENT_KEY].drop_duplicates())
+    left_out["forecasts with no whole ladder listed"] = unlisted
     left_out["forecasts with no observation"] = int(forecasts["observed_c"].isna().sum())
-    return Resolved(forecasts, renumbered(bins[reason == ""]), outlook.fits, dict(+left_out))
+    scored = renumbered(bins[reason == ""])
+    return Resolved(forecasts, scored, outlook.fits, outlook.layers, every_lead, dict(+left_out), watched)

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from emos.arrays import Array
+from emos.settlement.observed import settled_c
 from emos.settlement.truths import METAR
-from emos.timeline import HOUR, OBSERVATION_DELAY, in_utc, instants, is_public, local_dates
+from emos.stations import Rule
+from emos.timeline import DAY, HOUR, OBSERVATION_DELAY, in_utc, instants, is_public, local_dates
 from emos.units import POSSIBLE_C
 
 _REMARK = re.compile(r"T([01])([0-9]{3})[0-9]{4}")
@@ -63,3 +65,16 @@ def is_covered(reports: pd.DataFrame, days: Array, starts: Array, ends: Array) -
     # From one day to the next the difference is negative, and so never a gap.
     too_long = (np.diff(elapsed) > _LONGEST_GAP) | (np.diff(afternoon) > _LONGEST_AFTERNOON_GAP)
     return ~np.isin(every_day, day[1:][too_long])
+
+
+def maxima_so_far(reports: pd.DataFrame, dates: Array, decided_at: Array, rule: Rule, zone: str) -> tuple[Array, Array]:
+    """Each of the consecutive dates' highest report by its decision, as the rule would settle it.
+
+    The second array has it only where the reports cover the day so far.
+    """
+    day = (local_dates(instants(reports["time"]), zone, standard_time=rule.truth.standard_time) - dates[0]) // DAY
+    inside = (day >= 0) & (day < len(dates))
+    seen = standing(reports[inside].assign(date=dates[day[inside]]), decided_at[day[inside]])
+    seen = seen[seen["routine"] | (rule.counts != "routine_reports")]
+    highest = settled_c(seen.groupby("date")["temperature_c"].max().reindex(dates).to_numpy(), rule)
+    return highest, np.where(is_covered(seen, dates, rule.truth.starts(dates, zone), decided_at), highest, np.nan)

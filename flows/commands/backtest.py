@@ -1,41 +1,75 @@
 """`emos backtest`."""
 
 import datetime as dt
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from emos.forecasting.backtest import backtest
+from emos.forecasting.backtest import backtest, days_to_replay
 from emos.forecasting.forecaster import TRAINING_LEADS, Forecaster
+from emos.forecasting.outlook import LAYERS_REACH
+from emos.forecasting.rivals import compare_recipes
 from emos.model.recipes import Recipe
 from emos.report.files import Report
-from emos.report.summary import summarise
+from emos.report.health import health, settlements
 from emos.stations import Stations
 from emos.timeline import Schedule
+from emos.trading.policy import Policy
+from flows.display.console import say
+from ingest.attribution import credits
 from ingest.store import Store
 from ingest.store.records import load_records
 
 
 @dataclass(frozen=True)
 class Replay:
+    """`recipe` is reported in full, and `rivals` are set against it."""
+
     first: dt.date
     last: dt.date
     lead: int
     at: dt.time
     recipe: Recipe
-    stations: list[str] | None = None
+    rivals: Sequence[Recipe] = ()
+    drop_sources: bool = False
+    stations: Sequence[str] | None = None
+    venues: Sequence[str] = ()
 
 
-def replay_report(store: Store, stations: Stations, replay: Replay, *, simulated: bool = False) -> Report:
-    schedule = Schedule(replay.at)
-    first, last = np.datetime64(replay.first), np.datetime64(replay.last)
+def replay_report(
+    store: Store, stations: Stations, replay: Replay, policy: Policy, *, simulated: bool = False
+) -> Report:
+    schedule, end = Schedule(replay.at), dt.datetime.combine(replay.last, dt.time(0), dt.UTC)
+    first, last = np.datetime64(replay.first) - LAYERS_REACH, np.datetime64(replay.last)
     records = store.read(
         lambda snapshot: load_records(snapshot, stations, schedule, [replay.lead], prices_from=first, prices_to=last)
     )
     forecaster = Forecaster(records, stations, replay.recipe, schedule, {*TRAINING_LEADS, replay.lead})
-    resolved = backtest(forecaster, replay.first, replay.last, replay.lead, replay.stations)
-    title = (
-        f"{'Simulated backtest' if simulated else 'Backtest'} of {replay.recipe.name}, {replay.first} to "
-        f"{replay.last}, lead {replay.lead} at {replay.at:%H:%M} local"
+    resolved = backtest(forecaster, replay.first, replay.last, replay.lead, replay.stations, replay.venues)
+
+    sources = sorted(filter(replay.recipe.uses, records.forecasts["source"].unique()))
+    rivals = [
+        *replay.rivals,
+        *(replay.recipe.without_source(one) for one in sources if replay.drop_sources and len(sources) > 1),
+    ]
+    recipes = []
+    if rivals:
+        say(f"Replaying {len(rivals)} more recipes…")
+        recipes = compare_recipes(
+            forecaster, rivals, days_to_replay(forecaster, replay.first, replay.last, replay.stations)
+        )
+    return Report.of(
+        resolved,
+        stations,
+        policy,
+        title=(
+            f"{'Simulated backtest' if simulated else 'Backtest'} of {replay.recipe.label}, {replay.first} to "
+            f"{replay.last}, lead {replay.lead} at {replay.at:%H:%M} local"
+        ),
+        simulated=simulated,
+        issued=False,
+        recipes=recipes,
+        health=health(records, settlements(records, stations), stations, end, resolved.forecasts["station"].unique()),
+        attribution=[] if simulated else store.read(lambda snapshot: credits(snapshot, end)),
     )
-    return Report({"title": title, "simulated": simulated} | summarise(resolved, stations), resolved)

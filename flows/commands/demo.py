@@ -5,10 +5,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from emos.model.recipes import recipe_named
-from emos.report.summary import describe_ladders
 from emos.simulation import Simulation
+from emos.trading.policy import Policy
 from flows.commands.backtest import Replay, replay_report
-from flows.commands.forecast import outlook_at
+from flows.commands.forecast import Question, ladders_at
 from flows.display.console import say
 from flows.display.ladders import show_ladders
 from flows.display.publish import publish
@@ -34,8 +34,8 @@ def demo(out: Path, as_json: bool) -> None:
         now = dt.datetime.combine(simulation.last - dt.timedelta(days=2), dt.time(9), dt.UTC)
         last = now.date() - dt.timedelta(days=1)
         replay = Replay(last - dt.timedelta(days=_REPLAYED_DAYS - 1), last, 1, dt.time(12), recipe)
-        report = replay_report(store, stations, replay, simulated=True)
-        ladders = describe_ladders(outlook_at(store, stations, list(stations.values()), recipe, now), stations)
+        report = replay_report(store, stations, replay, Policy(), simulated=True)
+        ladders = ladders_at(store, stations, Question(list(stations.values()), (), recipe, now), Policy())
     report.content["ladders"] = ladders
     if not as_json:
         show_ladders(ladders)

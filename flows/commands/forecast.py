@@ -1,45 +1,68 @@
 """`emos forecast`."""
 
 import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from emos.errors import NotEnoughDataError
 from emos.forecasting.forecaster import MIN_VERIFIED_DAYS, TRAINING_LEADS, Forecaster
-from emos.forecasting.outlook import Outlook, coming_days, make_outlook
+from emos.forecasting.outlook import LAYERS_REACH, Outlook, coming_days, make_outlook
 from emos.model.recipes import Recipe
-from emos.report.summary import describe_ladders
+from emos.records import Records
+from emos.report.health import settlements
+from emos.report.ladders import describe_ladders
 from emos.stations import Station, Stations
-from emos.timeline import DAY, Schedule, instant
+from emos.timeline import Schedule, instant, instants, is_public
+from emos.trading.policy import Policy
 from flows.display.console import say, show_json
 from flows.display.ladders import show_ladders
+from flows.workspace import Workspace
 from ingest.store import Store
 from ingest.store.records import load_records
 
 
-def outlook_at(store: Store, stations: Stations, chosen: list[Station], recipe: Recipe, now: dt.datetime) -> Outlook:
-    schedule = Schedule(now)
-    first = instant(now) - 2 * DAY
+@dataclass(frozen=True)
+class Question:
+    stations: Sequence[Station]
+    venues: Sequence[str]
+    recipe: Recipe
+    now: dt.datetime
+
+
+def outlook_at(store: Store, stations: Stations, question: Question) -> tuple[Outlook, Records]:
+    now, schedule = question.now, Schedule(question.now)
+    first = instant(now) - LAYERS_REACH
     records = store.read(lambda snapshot: load_records(snapshot, stations, schedule, TRAINING_LEADS, prices_from=first))
-    outlook = make_outlook(Forecaster(records, stations, recipe, schedule), coming_days(chosen, now), plain_bins=True)
+    forecaster = Forecaster(records, stations, question.recipe, schedule)
+    outlook = make_outlook(forecaster, coming_days(question.stations, now), plain_bins=True).at_venues(
+        question.venues, stations
+    )
     if outlook.forecasts.empty:
         raise NotEnoughDataError(
             f"Nothing can be forecast as of {now:%Y-%m-%d %H:%M %Z}. A station needs a run that covers one of the "
             f"coming days, and {MIN_VERIFIED_DAYS} earlier days with a run and an observation. The stored forecasts "
             f"end on {records.forecasts['date'].max():%Y-%m-%d}. Use `emos run` to fetch, or --as-of for a past time."
         )
-    return outlook
+    return outlook, records
 
 
-def forecast(
-    store: Store, stations: Stations, chosen: list[Station], recipe: Recipe, now: dt.datetime, as_json: bool
-) -> None:
-    outlook = outlook_at(store, stations, chosen, recipe, now)
-    ladders = describe_ladders(outlook, stations)
+def ladders_at(store: Store, stations: Stations, question: Question, policy: Policy) -> list[dict[str, Any]]:
+    outlook, records = outlook_at(store, stations, question)
+    paid = settlements(records, stations)
+    return describe_ladders(
+        outlook, stations, paid[is_public(instants(paid["known_at"]), instant(question.now))], policy
+    )
+
+
+def forecast(workspace: Workspace, question: Question, named: bool, as_json: bool) -> None:
+    ladders = ladders_at(workspace.store, workspace.stations, question, workspace.settings.paper)
     if as_json:
-        show_json({"as_of": now, "recipe": recipe.name, "ladders": ladders})
+        show_json({"as_of": question.now, "recipe": question.recipe.label, "ladders": ladders})
     else:
         show_ladders(ladders)
-    missing = {station.icao for station in chosen} - set(outlook.forecasts["station"])
-    if missing and len(chosen) < len(stations):
+    missing = {station.icao for station in question.stations} - {ladder["station"] for ladder in ladders}
+    if missing and named:
         say(
             f"No forecast for {', '.join(sorted(missing))}: no run covers the coming days, or the history is too short."
         )

@@ -5,10 +5,12 @@ from collections.abc import Callable
 
 from emos.errors import NotEnoughDataError
 from emos.model.recipes import recipe_named
-from flows.commands.forecast import outlook_at
-from flows.commands.report import publish_issued
+from flows.commands.forecast import Question, outlook_at
+from flows.commands.report import issued_report
 from flows.display.console import say
+from flows.display.ladders import show_ladders
 from flows.display.progress import Progress, report_problems
+from flows.display.publish import publish
 from flows.workspace import Workspace
 from ingest.fetching.fetcher import Fetcher, source_names
 from ingest.fetching.jobs import Wanted
@@ -44,7 +46,7 @@ def run_daily(
 
     now = clock()
     try:
-        outlook = outlook_at(store, workspace.stations, chosen, recipe, now)
+        outlook, _ = outlook_at(store, workspace.stations, Question(chosen, venues, recipe, now))
     except NotEnoughDataError as error:
         raise NotEnoughDataError(
             f"No forecast was issued. {error} `emos status --check` shows which feed is failing."
@@ -58,4 +60,7 @@ def run_daily(
         issued.record_run(transaction, now, fetcher.problems + notes)
 
     store.write("Issue forecasts", record)
-    publish_issued(workspace, None, now, None, as_json, outlook)
+    report = issued_report(workspace, now)
+    if not as_json:
+        show_ladders([ladder for ladder in report.content["ladders"] if ladder["decided_at"] == now])
+    publish(report, workspace.reports / "issued", as_json)

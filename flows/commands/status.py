@@ -5,7 +5,7 @@ from typing import Any
 
 from emos.errors import EmosError
 from emos.report.formats import NOTHING, number
-from emos.report.health import health
+from emos.report.health import health, settlements
 from flows.display.console import show, show_json, table
 from flows.workspace import Workspace
 from ingest.store import Snapshot, issued, schema
@@ -17,7 +17,8 @@ def status(workspace: Workspace, shown: list[str], now: dt.datetime, check: bool
 
     def read(snapshot: Snapshot) -> dict[str, Any]:
         last_run, problems = issued.last_run(snapshot)
-        content = health(load_history(snapshot, stations), stations, now, shown)
+        records = load_history(snapshot, stations)
+        content = health(records, settlements(records, stations), stations, now, shown)
         fetched = snapshot.read(schema.FETCHED, ["source", "station"])
         return content | {
             "store": workspace.store_location,

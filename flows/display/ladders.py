@@ -6,30 +6,45 @@ from typing import Any
 from rich.columns import Columns
 from rich.table import Table
 
-from emos.report.formats import percent
-from emos.units import from_celsius
-from flows.display.console import show, table
+from emos.report.formats import number, percent, trade_advice
+from flows.display.console import printable, show, table
 
 
 def show_ladders(ladders: list[dict[str, Any]]) -> None:
     for (icao, city), days in groupby(ladders, lambda ladder: (ladder["station"], ladder["city"])):
         listed = list(days)
-        show(f"{city} ({icao})", Columns(map(_ladder_table, listed), padding=(0, 2)))
-        ages = min((ladder["run_age_hours"] for ladder in listed), key=lambda ages: -len(ages))
-        show("Runs used, hours old: " + ", ".join(f"{source} {age:.0f}" for source, age in ages.items()), "")
+        ages = max((ladder["run_age_hours"] for ladder in listed), key=len)
+        show(
+            f"{city} ({icao}). Runs used, hours old: "
+            + ", ".join(f"{source} {age:.0f}" for source, age in ages.items()),
+            "",
+            Columns(map(_ladder_table, listed), padding=(0, 2)),
+            "",
+        )
+    show("A tier, 1 to 10, is how reliable the bin's yes/no call has been. It is not an edge.", "")
 
 
 def _ladder_table(ladder: dict[str, Any]) -> Table:
-    forecasters = ["model"] if ladder["no_market"] else ["model", "market"]
-    centre = float(from_celsius(ladder["mu_c"], ladder["unit"]))
-    made = table(
-        f"{ladder['date']:%a %d %b}, {centre:.1f}°{ladder['unit']}",
-        [ladder["venue"] or ladder["truth"], *forecasters],
-        [[row["label"], *(percent(row[f"p_{name}"]) for name in forecasters)] for row in ladder["bins"]],
+    shown = (
+        {"model": "model"}
+        if ladder["no_market"]
+        else {"model": "model", "market": "market", "pool": "pooled", "sharp.": "sharpened"}
     )
-    notes = [
-        "Provisional." if ladder["provisional"] else "",
-        ladder["no_market"] and f"No prices: {ladder['no_market']}.",
-    ]
-    made.caption, made.caption_justify, made.min_width = " ".join(filter(None, notes)), "left", 24
+    made = table(
+        f"{ladder['date']:%a %d %b}, {ladder['centre']:.1f}°{ladder['unit']}, {ladder['venue'] or ladder['truth']}",
+        ["", *shown, "tier"],
+        [
+            [row["label"], *(percent(row[f"p_{name}"]) for name in shown.values()), number(row["tier"], ".0f")]
+            for row in ladder["bins"]
+        ],
+    )
+    notes = (
+        ["Provisional."] * ladder["provisional"] + [trade_advice(ladder)] + [f"! {flag}" for flag in ladder["flags"]]
+    )
+    made.caption, made.caption_justify, made.caption_style, made.min_width = (
+        printable("\n".join(notes)),
+        "left",
+        "none",
+        32,
+    )
     return made

@@ -57,6 +57,9 @@ class Calendar:
 
         return np.array([date(text) for text in texts], "datetime64[us]")
 
+    def dates_of_any_time(self, texts: pd.Index) -> Array:
+        return np.array([self._split(text)[0] for text in texts], "datetime64[us]")
+
     def instants(self, texts: pd.Index) -> Array:
         """NaT for a missing cell."""
         iso = texts.where(texts.str.fullmatch(_ISO_INSTANT))

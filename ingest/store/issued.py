@@ -2,16 +2,20 @@
 
 import datetime as dt
 import json
+from typing import TypeVar
 
 import pandas as pd
 
 from emos.forecasting.forecaster import FORECAST_KEY
-from emos.forecasting.outlook import Outlook
+from emos.forecasting.outlook import Outlook, shared_with_bins
+from emos.layers.stack import Layers
 from emos.markets.ladders import numbered
 from emos.model.fit import Fit
 from emos.records import INSTANT
 from ingest.store import schema
 from ingest.store.tables import Snapshot, Transaction
+
+T = TypeVar("T", Fit, Layers)
 
 _ISSUE_KEY = list(schema.ISSUED.key)
 
@@ -24,8 +28,9 @@ def record(transaction: Transaction, outlook: Outlook) -> None:
     ]
     transaction.upsert(schema.ISSUED, forecasts.assign(predictors=predictors))
     transaction.upsert(schema.ISSUED_BINS, outlook.bins)
-    fits = [(name, fit.cutoff, fit.model_dump_json()) for name, fit in outlook.fits.items()]
-    transaction.upsert(schema.FITS, pd.DataFrame(fits, columns=["id", "cutoff", "fit"]).astype({"cutoff": INSTANT}))
+    for table, saved in ((schema.FITS, outlook.fits), (schema.LAYERS, outlook.layers)):
+        rows = [(name, one.cutoff, one.model_dump_json()) for name, one in saved.items()]
+        transaction.upsert(table, pd.DataFrame(rows, columns=list(table.columns)).astype({"cutoff": INSTANT}))
 
 
 def record_run(transaction: Transaction, now: dt.datetime, problems: list[str]) -> None:
@@ -46,9 +51,11 @@ def read_issued(snapshot: Snapshot, *, every_issue: bool = False) -> Outlook:
     forecasts = forecasts.reset_index(drop=True).astype({"fit": str, "lead": int})
     predictors = pd.DataFrame([json.loads(text) for text in forecasts.pop("predictors")], forecasts.index)
     forecasts = pd.concat([forecasts, predictors], axis=1)
-    bins = snapshot.read(schema.ISSUED_BINS).merge(
-        forecasts.drop(columns=["unit", *predictors.filter(like=":")]), on=_ISSUE_KEY
-    )
-    saved = snapshot.read(schema.FITS)
-    fits = {name: Fit.model_validate_json(text) for name, text in zip(saved["id"], saved["fit"], strict=True)}
-    return Outlook(forecasts, numbered(bins, [*_ISSUE_KEY, "venue"]), fits)
+    bins = snapshot.read(schema.ISSUED_BINS).merge(shared_with_bins(forecasts).drop(columns="unit"), on=_ISSUE_KEY)
+    fits, layers = _saved(snapshot, schema.FITS, Fit), _saved(snapshot, schema.LAYERS, Layers)
+    return Outlook(forecasts, numbered(bins, [*_ISSUE_KEY, "venue"]), fits, layers)
+
+
+def _saved(snapshot: Snapshot, table: schema.Table, kind: type[T]) -> dict[str, T]:
+    rows = snapshot.read(table)
+    return {name: kind.model_validate_json(text) for name, text in zip(rows["id"], rows["json"], strict=True)}

@@ -9,7 +9,7 @@ import pandas as pd
 
 from emos.errors import InputError
 from emos.markets.quotes import MAX_PRICE_AGE
-from emos.records import BIN, COLUMNS, Records, empty
+from emos.records import BIN, COLUMNS, Records
 from emos.stations import Stations
 from emos.timeline import Schedule, instants
 from ingest.store import schema
@@ -32,7 +32,7 @@ def load_records(
     return replace(
         load_history(snapshot, stations),
         prices=snapshot.read(schema.PRICES, first=prices_from, last=prices_to, reduce=near),
-        reports=read_reports(snapshot) if 0 in leads else empty(COLUMNS["reports"]),
+        reports=read_reports(snapshot),
     )
 
 

@@ -52,10 +52,12 @@ FETCHED = Table("fetched", _ASKED | {"complete": "bool"}, tuple(_ASKED), "time")
 _LEVEL = BIN | {"time": INSTANT, "side": LABEL, "price": NUMBER}
 BOOKS = Table("books", _LEVEL | {"size": NUMBER}, tuple(_LEVEL), append_only=True)
 
-# Issued forecasts. `predictors` and `fit` hold JSON.
+# Issued forecasts. `predictors` holds JSON; `fit` and `layers` are ids in the tables of those names.
 _ISSUE = {"station": LABEL, "truth": LABEL, "date": DATE, "decided_at": INSTANT}
 _DISTRIBUTION = {"family": LABEL, **dict.fromkeys(("mu_c", "sigma_c", "nu", "floor_c"), NUMBER)}
-_PROBABILITIES = dict.fromkeys(("p_raw", "p_model", "p_market", "p_pooled", "p_sharpened"), NUMBER)
+_PROBABILITIES = dict.fromkeys(
+    ("p_raw", "p_model", "p_market", "p_pooled", "p_sharpened", "confidence", "tier"), NUMBER
+)
 ISSUED = Table(
     "issued",
     _ISSUE | _DISTRIBUTION | {"lead": "int16", "unit": LABEL, "provisional": "bool", "fit": TEXT, "predictors": TEXT},
@@ -64,11 +66,13 @@ ISSUED = Table(
 )
 ISSUED_BINS = Table(
     "issued_bins",
-    _ISSUE | BIN | QUOTE | _PROBABILITIES | {"no_market": LABEL},
+    _ISSUE | BIN | QUOTE | _PROBABILITIES | {"no_market": LABEL, "layers": TEXT},
     (*_ISSUE, "venue", "low"),
     append_only=True,
 )
-FITS = Table("fits", {"id": TEXT, "cutoff": INSTANT, "fit": TEXT}, ("id", "cutoff"), "cutoff", append_only=True)
+_SAVED = {"id": TEXT, "cutoff": INSTANT, "json": TEXT}
+FITS = Table("fits", _SAVED, ("id", "cutoff"), "cutoff", append_only=True)
+LAYERS = Table("layers", _SAVED, ("id", "cutoff"), "cutoff", append_only=True)
 # One row for each daily run, with what went wrong in it as a JSON list.
 DAILY_RUNS = Table("daily_runs", {"time": INSTANT, "problems": TEXT}, ("time",), "time", append_only=True)
 

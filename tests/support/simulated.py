@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from emos.model.recipes import recipe_named
+from emos.trading.policy import Policy
 from flows.commands.backtest import Replay, replay_report
 from ingest.files.importing import import_tables
 from ingest.files.tables import parse_table
@@ -34,4 +35,4 @@ def install(simulation, folder, tables=None):
 def replayed(tables, stations, first, last, recipe=None, lead=1, at=dt.time(12), **options):
     with TemporaryDirectory() as folder:
         replay = Replay(first, last, lead, at, recipe_named(recipe, **options))
-        return replay_report(stored(tables, stations, Path(folder)), stations, replay, simulated=True)
+        return replay_report(stored(tables, stations, Path(folder)), stations, replay, Policy(), simulated=True)

@@ -145,7 +145,9 @@ class _Handler(BaseHTTPRequestHandler):
                 body, headers["Content-Encoding"] = gzip.compress(body, 1), "gzip"
         time.sleep(answer.stall)
         self.send_response(answer.status)
-        for header, value in ({"Content-Length": len(body)} | headers).items():
+        for header, value in (
+            {"Content-Length": len(body), "Content-Type": "application/octet-stream"} | headers
+        ).items():
             self.send_header(header, str(value))
         self.end_headers()
         request.sent = len(body)

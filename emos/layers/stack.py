@@ -1,0 +1,105 @@
+"""The layers on top of the model at one cutoff, learned from its earlier out-of-sample forecasts."""
+
+import datetime as dt
+import hashlib
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict
+
+from emos.arrays import Array
+from emos.forecasting.bins import MIN_PROBABILITY, between, edge_cdfs
+from emos.layers.classes import class_disagreement, class_outcomes, class_probabilities, recalibrated
+from emos.layers.confidence import Confidence, fit_confidence
+from emos.layers.pool import Pool, fit_pool
+from emos.layers.recalibration import MIN_EVENTS, Trial, try_maps
+from emos.markets.ladders import as_column, as_matrix
+from emos.model.training import period_start
+from emos.timeline import DAY, instants, is_public, moment_of
+
+MEMORY = 364 * DAY
+LAYERED = ["p_raw", "p_model", "p_pooled", "p_sharpened", "confidence", "tier"]
+
+
+class Layers(BaseModel):
+    """For one lead. Pools and their controls are by venue."""
+
+    model_config = ConfigDict(ser_json_inf_nan="constants")
+
+    cutoff: dt.datetime
+    lead: int
+    recalibration: Trial | None
+    confidence: Confidence | None
+    pools: dict[str, Pool]
+    controls: dict[str, Pool]
+
+    @cached_property
+    def id(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
+
+    def apply(self, bins: pd.DataFrame) -> pd.DataFrame:
+        """The `LAYERED` columns of bins that carry their forecast's columns, `p_market` and `disagreement`."""
+        raw = model = between(*edge_cdfs(bins))
+        if self.recalibration and self.recalibration.adopted:
+            model = np.maximum(recalibrated(bins, self.recalibration.adopted), MIN_PROBABILITY)
+            model = model / pd.Series(model).groupby(bins["event"].to_numpy()).transform("sum").to_numpy()
+        pooled, reliance = np.full((2, 2, len(bins)), np.nan)
+        if self.confidence:
+            reliance[:] = self.confidence.apply(model, bins["disagreement"].to_numpy())
+        priced = bins["p_market"].notna().to_numpy()
+        for venue in bins.loc[priced, "venue"].unique():
+            rows = priced & (bins["venue"] == venue).to_numpy()
+            ladders = bins.loc[rows, ["event", "p_market"]].assign(p_raw=raw[rows])
+            for row, pools in enumerate((self.pools, self.controls)):
+                matrix = pools.get(venue, Pool()).apply(as_matrix(ladders, "p_market"), as_matrix(ladders, "p_raw"))
+                pooled[row, rows] = as_column(ladders, matrix)
+        return pd.DataFrame(dict(zip(LAYERED, (raw, model, *pooled, *reliance), strict=True)), bins.index)
+
+
+class Learner:
+    """`forecasts` and the resolved `bins` are one lead's replayed past, each made out of sample."""
+
+    def __init__(self, forecasts: pd.DataFrame, bins: pd.DataFrame, lead: int, *, recalibrate: bool) -> None:
+        self._lead, self._recalibrate = lead, recalibrate
+        observed = forecasts[forecasts["observed_c"].notna()]
+        classes = (class_probabilities(observed), class_disagreement(observed), class_outcomes(observed))
+        self._days = _Past(observed["date"], observed["observed_at"], *classes)
+        self._events = {}
+        for venue, ladders in bins.assign(p_raw=between(*edge_cdfs(bins))).groupby("venue"):
+            first = ladders.drop_duplicates("event")
+            matrices = (as_matrix(ladders, column) for column in ("p_market", "p_raw", "won"))
+            self._events[venue] = _Past(first["date"], first["resolved_at"], *matrices)
+        self._weekly: dict[np.datetime64, tuple[Trial | None, Confidence | None]] = {}
+
+    def at(self, cutoff: np.datetime64) -> Layers:
+        """Pools are refitted daily. Recalibration and confidence are fitted on Monday, and fixed for the week."""
+        monday = period_start(np.array([cutoff]), 7)[0]
+        if monday not in self._weekly:
+            self._weekly[monday] = self._on_monday(monday)
+        known = {venue: past.known_at(cutoff)[1:] for venue, past in self._events.items()}
+        known = {venue: matrices for venue, matrices in known.items() if len(matrices[0])}
+        return Layers(
+            cutoff=moment_of(cutoff),
+            lead=self._lead,
+            recalibration=self._weekly[monday][0],
+            confidence=self._weekly[monday][1],
+            pools={venue: fit_pool(*matrices) for venue, matrices in known.items()},
+            controls={venue: fit_pool(*matrices, use_model=False) for venue, matrices in known.items()},
+        )
+
+    def _on_monday(self, monday: np.datetime64) -> tuple[Trial | None, Confidence | None]:
+        dates, probability, disagreement, outcome = self._days.known_at(monday)
+        trial = try_maps(probability, outcome, dates) if self._recalibrate and len(dates) >= MIN_EVENTS else None
+        if trial and trial.adopted:
+            probability = trial.adopted.apply(probability)
+        return trial, fit_confidence(probability.ravel(), disagreement.ravel(), outcome.ravel())
+
+
+class _Past:
+    def __init__(self, dates: pd.Series, known_at: pd.Series, *values: Array) -> None:
+        self._dates, self._known_at, self._values = instants(dates), instants(known_at), values
+
+    def known_at(self, cutoff: np.datetime64) -> list[Array]:
+        known = is_public(self._known_at, cutoff) & (self._dates >= cutoff - MEMORY)
+        return [values[known] for values in (self._dates, *self._values)]

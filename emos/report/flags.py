@@ -1,0 +1,47 @@
+"""Red flags: reasons to distrust one forecast."""
+
+import pandas as pd
+
+from emos.layers.confidence import VERY_SURE
+from emos.layers.stack import Layers
+from emos.scoring.calibration import MIN_IN_BUCKET
+
+_FAR_FROM_MARKET = 0.2
+_STALE_HOURS = 36
+_NOTABLE_SHIFT_C = 1.0
+_OFTEN_MISSES = 0.9
+_ENOUGH_RESULTS = 10
+
+
+def by_source(forecast: pd.Series, kind: str) -> dict[str, float]:
+    found = forecast[forecast.index.str.startswith(f"{kind}:")].dropna()
+    return {name.partition(":")[2]: float(value) for name, value in found.items()}
+
+
+def red_flags(bins: pd.DataFrame, forecast: pd.Series, layers: Layers, agreements: pd.Series) -> list[str]:
+    """`agreements` says, for each of the market's past results, whether our observation lay in it."""
+    flags = []
+    record = layers.confidence
+    calls, wins = (record.very_sure_calls, record.very_sure_wins) if record else (0, 0)
+    if bins["p_model"].max() > VERY_SURE and calls < MIN_IN_BUCKET:
+        flags.append(f"Above 90% with no record at that level ({calls} past calls).")
+    elif bins["p_model"].max() > VERY_SURE and wins < VERY_SURE * calls:
+        flags.append(f"Above 90%, a level that has won only {wins / calls:.0%} of the time.")
+    if (gap := (bins["p_model"] - bins["p_market"]).abs().max()) >= _FAR_FROM_MARKET:
+        flags.append(f"{gap * 100:.0f} points from the market, which may know something that the model does not.")
+    if forecast["sources"] < forecast["usual_sources"]:
+        flags.append(f"Only {forecast['sources']:.0f} of the usual {forecast['usual_sources']:.0f} sources.")
+    if stale := [source for source, age in by_source(forecast, "age_hours").items() if age > _STALE_HOURS]:
+        flags.append(f"Runs over {_STALE_HOURS} hours old: {', '.join(stale)}.")
+    shifts = [
+        f"{source} {shift:+.1f} °C"
+        for source, shift in by_source(forecast, "shift").items()
+        if abs(shift) >= _NOTABLE_SHIFT_C
+    ]
+    if shifts:
+        flags.append(f"A sudden change of bias, perhaps a model upgrade, is being corrected: {', '.join(shifts)}.")
+    if len(agreements) >= _ENOUGH_RESULTS and agreements.mean() < _OFTEN_MISSES:
+        flags.append(
+            f"The observation here lay in the bin that paid on only {agreements.mean():.0%} of {len(agreements)} days."
+        )
+    return flags

@@ -1,0 +1,119 @@
+// Each chart is drawn from the page's JSON when it comes into view.
+(() => {
+  const data = JSON.parse(document.getElementById("data").textContent);
+  const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+  const column = (rows, name) => rows.map((row) => row[name]);
+  // Plotly reads tags and templates in labels, and names come from users and feeds.
+  const text = (label) => String(label).replace(/[&<>%]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+  const percent = { tickformat: ".0%", hoverformat: ".1%" };
+  const rule = (x0, x1, y0, y1, xref = "paper") => (
+    { type: "line", xref, x0, x1, y0, y1, layer: "below", line: { color: colour("quiet"), width: 1, dash: "dot" } }
+  );
+  const line = (name, x, y, hue, symbol = "circle", dash = "solid") => (
+    { name, x, y, mode: x.length > 40 ? "lines" : "lines+markers", line: { color: colour(hue), width: 2, dash }, marker: { symbol, size: 6 } }
+  );
+  const whiskers = (rows, value, hue) => ({
+    array: rows.map((row) => row.high - row[value]), arrayminus: rows.map((row) => row[value] - row.low),
+    color: colour(hue), thickness: 1, width: 2,
+  });
+  const diagram = (name, rows, hue, symbol, counted) => ({
+    name, x: column(rows, "forecast"), y: column(rows, "observed"), mode: counted ? "markers+text" : "markers",
+    text: rows.map((row) => `${row.count} `), textposition: "top left", textfont: { size: 10, color: colour("quiet") },
+    marker: { color: colour(hue), size: 8, symbol: rows.map((row) => symbol + (row.too_small ? "-open" : "")) },
+    error_y: counted ? whiskers(rows, "observed", hue) : undefined, cliponaxis: false,
+  });
+  const square = () => ({
+    xaxis: { ...percent, range: [-0.08, 1.02], title: { text: "said" } },
+    yaxis: { ...percent, range: [-0.03, 1.05], title: { text: "happened" } }, shapes: [rule(0, 1, 0, 1, "x")],
+  });
+
+  const charts = {
+    ladder({ bins, no_market }) {
+      const x = bins.map((one) => one.label.replace(/°./, "").replace(" to ", "–"));
+      const points = (name, key, hue, symbol) => (
+        { name, x, y: column(bins, key), mode: "markers", cliponaxis: false, marker: { color: colour(hue), symbol, size: 9, line: { width: 2, color: colour(hue) } } }
+      );
+      const model = { name: "model", type: "bar", x, y: column(bins, "p_model"), marker: { color: colour("model"), opacity: 0.55 } };
+      const others = no_market ? [] : [points("market", "p_market", "market", "diamond-tall"), points("pool", "p_pooled", "pool", "circle-open")];
+      return [[model, ...others], { xaxis: { type: "category", showgrid: false }, yaxis: { ...percent, rangemode: "tozero" }, hovermode: "x unified" }];
+    },
+    weekly: (weeks) => [[
+      line("model", weeks.week, weeks.brier_model, "model"),
+      line("market", weeks.week, weeks.brier_market, "market", "diamond-tall", "dash"),
+      line("pool", weeks.week, weeks.brier_pooled, "pool", "circle-open", "dot"),
+    ], { xaxis: { type: "date", tickformat: "%d %b" }, yaxis: { hoverformat: ".3f" }, hovermode: "x unified" }],
+    running({ dates, lead, low, high }) {
+      const edge = { x: dates, mode: "lines", line: { width: 0 }, hoverinfo: "skip" };
+      return [[
+        { ...edge, y: low, showlegend: false },
+        { ...edge, y: high, name: "confidence sequence", fill: "tonexty", fillcolor: colour("band") },
+        line("market − model, mean Brier", dates, lead, "model"),
+      ], { xaxis: { type: "date", tickformat: "%d %b" }, yaxis: { hoverformat: ".3f" }, shapes: [rule(0, 1, 0, 0)] }];
+    },
+    reliability({ raw, model, market }) {
+      if (!model) return [[diagram("model", raw, "model", "circle", true)], square()];
+      const same = JSON.stringify(raw) === JSON.stringify(model);
+      return [[
+        diagram("market", market, "market", "diamond-tall", false),
+        ...(same ? [] : [diagram("before", raw, "other", "square", false)]),
+        diagram(same ? "model (no recalibration adopted)" : "after", model, "model", "circle", true),
+      ], square()];
+    },
+    audit: (rows) => [[diagram("forecasts", rows, "model", "circle", true)], square()],
+    pit(counts) {
+      const level = counts.reduce((sum, count) => sum + count, 0) / counts.length;
+      const bars = { type: "bar", name: "days", x: counts.map((_, n) => (n + 0.5) / counts.length), y: counts, marker: { color: colour("model"), opacity: 0.55 } };
+      return [[bars], { xaxis: { ...percent, range: [0, 1], title: { text: "percentile of the forecast" } }, bargap: 0.06, shapes: [rule(0, 1, level, level)] }];
+    },
+    leads(rows) {
+      const of = (name) => rows.filter((row) => row.baseline === name);
+      const names = [...new Set(column(rows, "baseline"))];
+      const fullest = names.map(of).sort((a, b) => b.reduce((n, row) => n + row.station_days, 0) - a.reduce((n, row) => n + row.station_days, 0))[0];
+      const styles = [["quiet", "square"], ["market", "triangle-up"], ["pool", "cross"], ["other", "x"], ["ink", "star"]];
+      return [[
+        line("model", column(fullest, "lead"), column(fullest, "crps_model"), "model"),
+        ...names.map((name, n) => line(text(name), column(of(name), "lead"), column(of(name), "crps_baseline"), ...styles[n % styles.length], "dash")),
+      ], { xaxis: { dtick: 1, title: { text: "days ahead" } }, yaxis: { rangemode: "tozero", hoverformat: ".3f", title: { text: "°C" } } }];
+    },
+    sources(rows) {
+      const sorted = [...rows].sort((a, b) => a.weight - b.weight);
+      const bars = (key, hue) => ({ type: "bar", orientation: "h", name: "", y: column(sorted, "source").map(text), x: column(sorted, key), marker: { color: colour(hue), opacity: 0.7 } });
+      return [[bars("weight", "model"), { ...bars("bias_c", "market"), xaxis: "x2" }], {
+        showlegend: false, barmode: "overlay", yaxis: { type: "category", dtick: 1, showgrid: false },
+        xaxis: { ...percent, domain: [0, 0.46], title: { text: "weight" } },
+        xaxis2: { domain: [0.54, 1], hoverformat: "+.2f", title: { text: "bias, °C" } },
+      }];
+    },
+    tiers: (rows) => [[
+      line("confidence", column(rows, "tier"), column(rows, "confidence"), "quiet", "square", "dash"),
+      { ...line("calls that were right", column(rows, "tier"), column(rows, "accuracy"), "model"), error_y: whiskers(rows, "accuracy", "model") },
+    ], { xaxis: { dtick: 1, title: { text: "tier" } }, yaxis: percent }],
+    bankroll: ({ dates, bankroll }) => [[line("bankroll", dates, bankroll, "pool")], {
+      xaxis: { type: "date", tickformat: "%d %b" }, yaxis: { hoverformat: ",.0f" }, shapes: [rule(0, 1, data.policy.bankroll, data.policy.bankroll)],
+    }],
+  };
+
+  function draw(element) {
+    const [traces, own] = charts[element.dataset.chart](element.dataset.path.split(".").reduce((part, key) => part[key], data));
+    const layout = {
+      margin: { l: 8, r: 8, t: 8, b: 8 }, paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)", dragmode: false,
+      font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("ink") },
+      hoverlabel: { bgcolor: colour("paper"), font: { color: colour("ink") } },
+      legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", traceorder: "normal" }, ...own,
+    };
+    for (const axis of ["xaxis", "yaxis", "xaxis2"].filter((name) => name in own || name !== "xaxis2")) {
+      layout[axis] = { gridcolor: colour("line"), zerolinecolor: colour("line"), automargin: true, fixedrange: true, ...own[axis] };
+    }
+    Plotly.react(element, traces, layout, { displayModeBar: false, responsive: true });
+  }
+
+  const watcher = new IntersectionObserver((entries) => {
+    for (const entry of entries.filter((one) => one.isIntersecting)) {
+      watcher.unobserve(entry.target);
+      draw(entry.target);
+    }
+  }, { rootMargin: "600px" });
+  document.querySelectorAll(".chart").forEach((element) => watcher.observe(element));
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => document.querySelectorAll(".js-plotly-plot").forEach(draw));
+  addEventListener("hashchange", () => document.getElementById(location.hash.slice(1))?.setAttribute("open", ""));
+})();

@@ -1,0 +1,33 @@
+"""The paper trader's rules, and the venues' fees. No order is ever placed."""
+
+import datetime as dt
+
+from pydantic import BaseModel, ConfigDict, Field
+
+# A taker pays rate × p × (1 − p) a share. Each rate holds from its date.
+_FEE_RATES = {
+    "polymarket": ((dt.date.min, 0.0), (dt.date(2026, 3, 30), 0.05), (dt.date(2026, 11, 20), 0.01)),
+    "kalshi": ((dt.date.min, 0.07),),
+}
+
+
+class Policy(BaseModel):
+    """Caps are shares of the bankroll. The spread and depth stand in where only a midpoint is known."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    bankroll: float = Field(default=1000, gt=0)
+    kelly_fraction: float = Field(default=0.25, gt=0, le=1)
+    min_edge: float = Field(default=0.02, ge=0, le=1)
+    bin_cap: float = Field(default=0.02, gt=0, le=1)
+    event_cap: float = Field(default=0.05, gt=0, le=1)
+    open_cap: float = Field(default=0.25, gt=0, lt=1)
+    assumed_spread: float = Field(default=0.03, ge=0, le=1)
+    assumed_depth_shares: float = Field(default=100, gt=0)
+
+
+def fee_rate(venue: str, day: dt.date) -> float:
+    """A venue whose fee is unknown is charged the highest that is known."""
+    if venue not in _FEE_RATES:
+        return max(rate for rates in _FEE_RATES.values() for _, rate in rates)
+    return next(rate for since, rate in reversed(_FEE_RATES[venue]) if day >= since)

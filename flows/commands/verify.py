@@ -1,0 +1,57 @@
+"""`emos verify`."""
+
+from pathlib import Path
+from typing import Any
+
+from emos.errors import EmosError, NotEnoughDataError
+from emos.forecasting.fidelity import check_fidelity
+from emos.forecasting.forecaster import FORECAST_KEY
+from emos.forecasting.outlook import Outlook
+from emos.layers.classes import class_outcomes, class_probabilities
+from emos.layers.recalibration import try_maps
+from emos.scoring.resolved import VERDICT_LEAD
+from emos.settlement.observed import with_observed
+from flows.display.console import show, show_json
+from flows.display.scores import show_trial
+from flows.workspace import Workspace
+from ingest.files.saved import read_backtest
+from ingest.store import issued, schema
+
+
+def verify(workspace: Workspace, folder: Path | None, study: bool, as_json: bool) -> None:
+    saved = (
+        read_backtest(folder)
+        if folder
+        else workspace.store.read(lambda snapshot: issued.read_issued(snapshot, every_issue=True))
+    )
+    if saved.forecasts.empty:
+        raise NotEnoughDataError("No forecast has been issued. `emos run` issues them; or name a backtest's folder.")
+    fidelity = check_fidelity(saved)
+    if fidelity.failed:
+        gaps = ", ".join(f"{column} by up to {fidelity.largest_gaps[column]:.2g}" for column in fidelity.failed)
+        raise EmosError(f"The saved fits do not reproduce the record: {gaps}. It was changed, or is damaged.")
+    content: dict[str, Any] = dict(vars(fidelity))
+    if study:
+        content["recalibration"] = _study(workspace, saved, was_issued=folder is None)
+    if as_json:
+        show_json(content)
+        return
+    largest = max(fidelity.largest_gaps.values())
+    show(
+        f"The saved fits reproduce {fidelity.forecasts:,} forecasts and {fidelity.bins:,} bins, "
+        f"to within {largest:.1g}."
+    )
+    if study:
+        show_trial(content["recalibration"], "date")
+
+
+def _study(workspace: Workspace, saved: Outlook, *, was_issued: bool) -> dict[str, Any]:
+    forecasts = saved.forecasts
+    if was_issued:
+        forecasts = forecasts[forecasts["lead"] == VERDICT_LEAD].drop_duplicates(FORECAST_KEY, keep="last")
+        observations = workspace.store.read(lambda snapshot: snapshot.read(schema.OBSERVATIONS))
+        forecasts = with_observed(forecasts, observations, workspace.stations)
+    forecasts = forecasts.dropna(subset="observed_c")
+    return try_maps(
+        class_probabilities(forecasts), class_outcomes(forecasts), forecasts["date"].to_numpy()
+    ).model_dump()
