@@ -45,6 +45,10 @@ KATL:
       rules:
         - {from: 2025-12-05, to: 2026-10-22, unit: F, counts: all_reports}
         - {from: 2026-10-23, unit: F, counts: routine_reports}
+    kalshi:
+      slug: KXHIGHTATL
+      rules:
+        - {unit: F, counts: climate_report}
 
 KAUS:
   city: Austin
@@ -58,6 +62,10 @@ KAUS:
       rules:
         - {from: 2026-03-24, to: 2026-10-22, unit: F, counts: all_reports}
         - {from: 2026-10-23, unit: F, counts: routine_reports}
+    kalshi:
+      slug: KXHIGHAUS
+      rules:
+        - {unit: F, counts: climate_report}
 
 ZBAA:
   city: Beijing
@@ -72,6 +80,18 @@ ZBAA:
       rules:
         - {from: 2026-03-20, to: 2026-10-22, unit: C, counts: all_reports}
         - {from: 2026-10-23, unit: C, counts: routine_reports}
+
+KBOS:
+  city: Boston
+  latitude: 42.3629
+  longitude: -71.0064
+  elevation_m: 6
+  timezone: America/New_York
+  markets:
+    kalshi:
+      slug: KXHIGHTBOS
+      rules:
+        - {unit: F, counts: climate_report}
 
 SAEZ:
   city: Buenos Aires
@@ -125,6 +145,18 @@ ZUUU:
         - {from: 2026-03-20, to: 2026-10-22, unit: C, counts: all_reports}
         - {from: 2026-10-23, unit: C, counts: routine_reports}
 
+KMDW:
+  city: Chicago
+  latitude: 41.7856
+  longitude: -87.7527
+  elevation_m: 189
+  timezone: America/Chicago
+  markets:
+    kalshi:
+      slug: KXHIGHCHI
+      rules:
+        - {from: 2021-08-19, unit: F, counts: climate_report}
+
 KORD:
   city: Chicago
   latitude: 41.9769
@@ -164,6 +196,18 @@ KDAL:
         - {from: 2025-12-04, to: 2026-10-22, unit: F, counts: all_reports}
         - {from: 2026-10-23, unit: F, counts: routine_reports}
 
+KDFW:
+  city: Dallas
+  latitude: 32.8972
+  longitude: -97.0377
+  elevation_m: 185
+  timezone: America/Chicago
+  markets:
+    kalshi:
+      slug: KXHIGHTDAL
+      rules:
+        - {unit: F, counts: climate_report}
+
 KBKF:
   city: Denver
   latitude: 39.7018
@@ -176,6 +220,18 @@ KBKF:
       rules:
         - {from: 2026-03-24, to: 2026-10-22, unit: F, counts: all_reports}
         - {from: 2026-10-23, unit: F, counts: routine_reports}
+
+KDEN:
+  city: Denver
+  latitude: 39.8617
+  longitude: -104.6732
+  elevation_m: 1656
+  timezone: America/Denver
+  markets:
+    kalshi:
+      slug: KXHIGHDEN
+      rules:
+        - {unit: F, counts: climate_report}
 
 ZGGG:
   city: Guangzhou
@@ -227,6 +283,10 @@ KHOU:
       rules:
         - {from: 2026-03-24, to: 2026-10-22, unit: F, counts: all_reports}
         - {from: 2026-10-23, unit: F, counts: routine_reports}
+    kalshi:
+      slug: KXHIGHTHOU
+      rules:
+        - {unit: F, counts: climate_report}
 
 LTFM:
   city: Istanbul
@@ -316,6 +376,18 @@ DNMM:
       rules:
         - {from: 2026-04-09, to: 2026-06-09, unit: C, counts: all_reports}
 
+KLAS:
+  city: Las Vegas
+  latitude: 36.0803
+  longitude: -115.1524
+  elevation_m: 665
+  timezone: America/Los_Angeles
+  markets:
+    kalshi:
+      slug: KXHIGHTLV
+      rules:
+        - {unit: F, counts: climate_report}
+
 EGLC:
   city: London
   latitude: 51.5053
@@ -343,6 +415,22 @@ KLAX:
       rules:
         - {from: 2026-03-24, to: 2026-10-22, unit: F, counts: all_reports}
         - {from: 2026-10-23, unit: F, counts: routine_reports}
+    kalshi:
+      slug: KXHIGHLAX
+      rules:
+        - {unit: F, counts: climate_report}
+
+KSDF:
+  city: Louisville
+  latitude: 38.1741
+  longitude: -85.7365
+  elevation_m: 153
+  timezone: America/Kentucky/Louisville
+  markets:
+    kalshi:
+      slug: KXHIGHTSDF
+      rules:
+        - {from: 2026-08-14, unit: F, counts: climate_report}
 
 VILK:
   city: Lucknow
@@ -409,6 +497,10 @@ KMIA:
       rules:
         - {from: 2026-02-18, to: 2026-10-22, unit: F, counts: all_reports}
         - {from: 2026-10-23, unit: F, counts: routine_reports}
+    kalshi:
+      slug: KXHIGHMIA
+      rules:
+        - {from: 2023-05-11, unit: F, counts: climate_report}
 
 LIMC:
   city: Milan
@@ -423,6 +515,18 @@ LIMC:
       rules:
         - {from: 2026-03-16, to: 2026-10-22, unit: C, counts: all_reports}
         - {from: 2026-10-23, unit: C, counts: routine_reports}
+
+KMSP:
+  city: Minneapolis
+  latitude: 44.882
+  longitude: -93.2218
+  elevation_m: 257
+  timezone: America/Chicago
+  markets:
+    kalshi:
+      slug: KXHIGHTMIN
+      rules:
+        - {unit: F, counts: climate_report}
 
 UUWW:
   city: Moscow
@@ -451,6 +555,18 @@ EDDM:
         - {from: 2026-03-05, to: 2026-10-22, unit: C, counts: all_reports}
         - {from: 2026-10-23, unit: C, counts: routine_reports}
 
+KMSY:
+  city: New Orleans
+  latitude: 29.9933
+  longitude: -90.259
+  elevation_m: 1
+  timezone: America/Chicago
+  markets:
+    kalshi:
+      slug: KXHIGHTNOLA
+      rules:
+        - {unit: F, counts: climate_report}
+
 KLGA:
   city: New York
   latitude: 40.7772
@@ -463,6 +579,42 @@ KLGA:
       rules:
         - {from: 2025-01-22, to: 2026-10-22, unit: F, counts: all_reports}
         - {from: 2026-10-23, unit: F, counts: routine_reports}
+
+KNYC:
+  city: New York
+  latitude: 40.779
+  longitude: -73.9692
+  elevation_m: 43
+  timezone: America/New_York
+  markets:
+    kalshi:
+      slug: KXHIGHNY
+      rules:
+        - {from: 2021-08-06, unit: F, counts: climate_report}
+
+KEWR:
+  city: Newark
+  latitude: 40.6925
+  longitude: -74.1687
+  elevation_m: 5
+  timezone: America/New_York
+  markets:
+    kalshi:
+      slug: KXHIGHTEWR
+      rules:
+        - {from: 2026-08-26, unit: F, counts: climate_report}
+
+KOKC:
+  city: Oklahoma City
+  latitude: 35.3931
+  longitude: -97.6008
+  elevation_m: 395
+  timezone: America/Chicago
+  markets:
+    kalshi:
+      slug: KXHIGHTOKC
+      rules:
+        - {unit: F, counts: climate_report}
 
 MPMG:
   city: Panama City
@@ -503,6 +655,30 @@ LFPG:
       rules:
         - {from: 2026-02-11, to: 2026-04-18, unit: C, counts: all_reports}
 
+KPHL:
+  city: Philadelphia
+  latitude: 39.8721
+  longitude: -75.2407
+  elevation_m: 11
+  timezone: America/New_York
+  markets:
+    kalshi:
+      slug: KXHIGHPHIL
+      rules:
+        - {unit: F, counts: climate_report}
+
+KPHX:
+  city: Phoenix
+  latitude: 33.4343
+  longitude: -112.0116
+  elevation_m: 346
+  timezone: America/Phoenix
+  markets:
+    kalshi:
+      slug: KXHIGHTPHX
+      rules:
+        - {unit: F, counts: climate_report}
+
 ZSQD:
   city: Qingdao
   latitude: 36.365
@@ -516,6 +692,30 @@ ZSQD:
         - {from: 2026-04-27, to: 2026-10-22, unit: C, counts: all_reports}
         - {from: 2026-10-23, unit: C, counts: routine_reports}
 
+KSAT:
+  city: San Antonio
+  latitude: 29.534
+  longitude: -98.4691
+  elevation_m: 247
+  timezone: America/Chicago
+  markets:
+    kalshi:
+      slug: KXHIGHTSATX
+      rules:
+        - {unit: F, counts: climate_report}
+
+KSAN:
+  city: San Diego
+  latitude: 32.7336
+  longitude: -117.1897
+  elevation_m: 5
+  timezone: America/Los_Angeles
+  markets:
+    kalshi:
+      slug: KXHIGHTSAN
+      rules:
+        - {from: 2026-08-14, unit: F, counts: climate_report}
+
 KSFO:
   city: San Francisco
   latitude: 37.6188
@@ -528,6 +728,10 @@ KSFO:
       rules:
         - {from: 2026-03-24, to: 2026-10-22, unit: F, counts: all_reports}
         - {from: 2026-10-23, unit: F, counts: routine_reports}
+    kalshi:
+      slug: KXHIGHTSFO
+      rules:
+        - {unit: F, counts: climate_report}
 
 SBGR:
   city: Sao Paulo
@@ -554,6 +758,10 @@ KSEA:
       rules:
         - {from: 2025-12-05, to: 2026-10-22, unit: F, counts: all_reports}
         - {from: 2026-10-23, unit: F, counts: routine_reports}
+    kalshi:
+      slug: KXHIGHTSEA
+      rules:
+        - {unit: F, counts: climate_report}
 
 RKSI:
   city: Seoul
@@ -676,6 +884,18 @@ CYYZ:
         - {from: 2025-12-06, to: 2026-10-22, unit: C, counts: all_reports}
         - {from: 2026-10-23, unit: C, counts: routine_reports}
 
+KTTN:
+  city: Trenton
+  latitude: 40.2767
+  longitude: -74.8135
+  elevation_m: 65
+  timezone: America/New_York
+  markets:
+    kalshi:
+      slug: KXHIGHTTTN
+      rules:
+        - {from: 2026-08-26, unit: F, counts: climate_report}
+
 EPWA:
   city: Warsaw
   latitude: 52.1657
@@ -689,6 +909,18 @@ EPWA:
       rules:
         - {from: 2026-03-16, to: 2026-10-22, unit: C, counts: all_reports}
         - {from: 2026-10-23, unit: C, counts: routine_reports}
+
+KDCA:
+  city: Washington DC
+  latitude: 38.8514
+  longitude: -77.0377
+  elevation_m: 4
+  timezone: America/New_York
+  markets:
+    kalshi:
+      slug: KXHIGHTDC
+      rules:
+        - {unit: F, counts: climate_report}
 
 NZWN:
   city: Wellington

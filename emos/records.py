@@ -26,7 +26,8 @@ COLUMNS: dict[str, dict[str, str]] = {
     # reports. `available_at` is set only where the value is known to have come late.
     "observations": {"station": LABEL, "date": DATE, "basis": LABEL, "tmax_c": NUMBER, "available_at": INSTANT},
     "prices": BIN | {"time": INSTANT} | QUOTE,
-    "results": BIN,
+    # `settled_value` is the temperature that the venue says it settled on, where it says.
+    "results": BIN | {"settled_value": NUMBER},
     "reports": {
         "station": LABEL,
         "time": INSTANT,

@@ -55,11 +55,13 @@ class Settings(BaseSettings):
     open_meteo_url: Address = "https://api.open-meteo.com"
     open_meteo_single_runs_url: Address = "https://single-runs-api.open-meteo.com"
     open_meteo_previous_runs_url: Address = "https://previous-runs-api.open-meteo.com"
+    nbm_url: Address = "https://noaa-nbm-grib2-pds.s3.amazonaws.com"
     aviationweather_url: Address = "https://aviationweather.gov"
     iem_url: Address = "https://mesonet.agron.iastate.edu"
     gamma_url: Address = "https://gamma-api.polymarket.com"
     clob_url: Address = "https://clob.polymarket.com"
     polymarket_data_url: Address = "https://data-api.polymarket.com"
+    kalshi_url: Address = "https://external-api.kalshi.com/trade-api/v2"
 
     @classmethod
     def settings_customise_sources(

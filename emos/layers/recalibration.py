@@ -19,6 +19,8 @@ METHODS: tuple[Method, ...] = get_args(Method)
 MIN_EVENTS = 1_000
 # In nats. A smaller gain is not worth a second set of probabilities.
 _MIN_GAIN = 0.005
+# Three methods are tried every week, so a gain must be this many times its interval's margin.
+_CAUTION = 1.5
 _TRAINING_SHARE = 0.7
 # An isotonic fit says 0 wherever it has seen no event, so some of the raw probability is kept.
 _RAW_SHARE = 0.05
@@ -100,7 +102,11 @@ def try_maps(probability: Array, outcome: Array, dates: Array) -> Trial:
         mapped = fit_map(method, probability[train], outcome[train]).apply(probability[~train])
         gain = log_loss(probability[~train], outcome[~train]) - log_loss(mapped, outcome[~train])
         gains[method] = mean_with_interval(gain, dates[~train])
-    clear = [method for method, gain in gains.items() if gain.low > 0 and gain.value >= _MIN_GAIN]
+    clear = [
+        method
+        for method, gain in gains.items()
+        if gain.value > _CAUTION * (gain.value - gain.low) and gain.value >= _MIN_GAIN
+    ]
     adopted = None
     if clear and len(dates) >= MIN_EVENTS:
         adopted = fit_map(max(clear, key=lambda method: gains[method].value), probability, outcome)

@@ -32,11 +32,14 @@ def renumbered(bins: pd.DataFrame) -> pd.DataFrame:
 
 def is_whole(bins: pd.DataFrame) -> Array:
     """For each event, whether its bins cover every integer exactly once, in one unit."""
-    by_event = bins.groupby("event")
-    joins = bins["low"] == by_event["high"].shift(fill_value=-np.inf) + 1
-    one_unit = bins["unit"] == by_event["unit"].transform("first")
-    whole: Array = (joins & one_unit).groupby(bins["event"]).all().to_numpy()
-    return np.asarray(whole & np.isposinf(by_event["high"].last().to_numpy()))
+    one_unit = bins.groupby("event")["unit"].nunique().to_numpy() == 1
+    return np.asarray(one_unit & covers_once(*(bins[column].to_numpy() for column in ("low", "high", "event"))))
+
+
+def covers_once(low: Array, high: Array, event: Array) -> Array:
+    first, last = np.diff(event, prepend=-1) != 0, np.diff(event, append=-1) != 0
+    sound = (low == np.where(first, -np.inf, np.roll(high, 1) + 1)) & (np.isposinf(high) == last)
+    return np.asarray(np.bincount(event, ~sound) == 0)
 
 
 def first_overlap(bins: pd.DataFrame) -> tuple[pd.Series, pd.Series] | None:

@@ -27,6 +27,7 @@ def adaptive(history: History, newest: Newest, verified: Array, parts: tuple[str
         of_all = history.verified_mean(consensus(squares), _SKILL, 2, 2.0)[:, None]
         weights = (of_all + 1e-6) / (history.verified_mean(squares, _SKILL, _SKILL_PRIOR_DAYS, of_all) + 1e-6)
         columns["skill"] = np.log(weights)
+    weights = np.where(np.isnan(forecast), 0.0, weights)
     centre = consensus(forecast, weights)
     residual = np.where(verified.max(axis=1) >= 3, observed - centre, np.nan)
     scale, recent_scale = _scales(history, residual, 1.0)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from emos.arrays import Array, filled
-from emos.model.history import History, departure
-from emos.model.spread import PROBATION_DAYS, consensus
+from emos.model.history import History, decaying, departure
+from emos.model.spread import PROBATION_DAYS, admitted, consensus
 
 _LONG_RUN, _RECENT, _TYPICAL_ERROR, _SUDDEN, _SLOPES = 200, 20, 60, 1.5, 40
 _ANOMALIES = (0.7, 3, 15)
@@ -40,13 +40,11 @@ def corrections(history: History, raw: Array, verified: Array, parts: tuple[str,
 
     shift = np.zeros(raw.shape)
     if "shifts" in parts:
-        shift = _sudden_shift(history, np.where(verified >= 2, errors - level, np.nan)) * (
-            verified >= _SHIFT_AFTER_DAYS
-        )
+        shift = _sudden_shift(history, np.where(verified >= 2, errors - level, np.nan), verified >= _SHIFT_AFTER_DAYS)
     bias = level = level + shift
     if "slopes" in parts:
         residuals = np.where(verified >= 2, np.clip(errors - level, -limit, limit), np.nan)
-        bias = level + _weather_dependent(history, raw - level, residuals, typical)
+        bias = level + _weather_dependent(history, admitted(raw - level, verified), residuals, typical)
     return Corrections(bias, level, shift, limit)
 
 
@@ -54,16 +52,18 @@ def _typical_error(history: History, residuals: Array) -> Array:
     return _SD_PER_MEAN_ABSOLUTE * history.verified_mean(np.abs(residuals), _TYPICAL_ERROR, 3, 1.2)
 
 
-def _sudden_shift(history: History, residuals: Array) -> Array:
+def _sudden_shift(history: History, residuals: Array, settled: Array) -> Array:
     """A model upgrade shows as days of errors that the other sources do not share."""
     ordered, present = np.sort(residuals, axis=1), (~np.isnan(residuals)).sum(axis=1, keepdims=True)
     middle = [np.take_along_axis(ordered, np.maximum(present - half, 0) // 2, axis=1) for half in (1, 0)]
     own = residuals - np.where(present >= 3, (middle[0] + middle[1]) / 2, 0.0)
     typical = _typical_error(history, own)
     # Clipped, so that it takes several days in a row and not one bad observation.
-    lately = history.verified_mean(own, _SUDDEN, 0.2)
     steadily = history.verified_mean(np.clip(own / typical, -4, 4), _SUDDEN, 0.2)
-    return np.asarray(lately * np.interp(np.abs(steadily), _SHIFT_GATE, (0, 1)))
+    belief = np.interp(np.abs(steadily), _SHIFT_GATE, (0, 1)) * settled
+    # The belief fades about as fast as the ordinary bias takes the shift over.
+    belief = decaying(np.maximum, belief, 2 * _RECENT)
+    return np.asarray(belief * history.verified_mean(own, 2.5, 0.1))
 
 
 def _weather_dependent(history: History, forecast: Array, residuals: Array, typical: Array) -> Array:

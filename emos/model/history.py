@@ -131,12 +131,17 @@ def decaying_sum(values: Array, half_life_days: float) -> Array:
     """A running sum down the first axis in which each day's weight halves every half-life."""
     if np.isinf(half_life_days):
         return np.cumsum(values, axis=0)
-    total = values.astype(float)
+    return decaying(np.add, values, half_life_days)
+
+
+def decaying(combine: np.ufunc, values: Array, half_life_days: float) -> Array:
+    """Combine each day with all before it, in a number of passes that grows as the log of the days."""
+    result = values.astype(float)
     span = 1
-    while span < len(total):
-        total[span:] += 0.5 ** (span / half_life_days) * total[:-span]
+    while span < len(result):
+        combine(result[span:], 0.5 ** (span / half_life_days) * result[:-span], out=result[span:])
         span *= 2
-    return total
+    return result
 
 
 def day_before(values: Array) -> Array:

@@ -61,6 +61,7 @@ def compare(forecasts: pd.DataFrame, events: pd.DataFrame, comparisons: int) -> 
     trails = bool(ahead.days >= MIN_DAYS and row["brier_difference"].low > 0)
     return row | {
         "verdict": _VERDICTS[ahead.answer] if judged.any() else "same day" if len(events) else "no market",
+        "trails_so_far": trails,
         "lead_over_market": ahead,
         "calibrated": calibrated,
         "adds_information": informs.answer if judged.any() else None,

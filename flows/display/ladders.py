@@ -39,7 +39,9 @@ def _ladder_table(ladder: dict[str, Any]) -> Table:
         ],
     )
     notes = (
-        ["Provisional."] * ladder["provisional"] + [trade_advice(ladder)] + [f"! {flag}" for flag in ladder["flags"]]
+        ["Provisional."] * bool(ladder["provisional"])
+        + [trade_advice(ladder)]
+        + [f"! {flag}" for flag in ladder["flags"]]
     )
     made.caption, made.caption_justify, made.caption_style, made.min_width = (
         printable("\n".join(notes)),

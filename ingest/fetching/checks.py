@@ -9,7 +9,7 @@ from emos.stations import Station, Stations
 from ingest.fetching.http import FeedError
 from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
 from ingest.fetching.runner import run_jobs
-from ingest.forecasts import grib
+from ingest.forecasts import grib, nbm
 from ingest.forecasts.ecmwf import EcmwfGrib
 from ingest.forecasts.noaa import NoaaGrib
 from ingest.forecasts.open_meteo import OpenMeteo
@@ -17,7 +17,7 @@ from ingest.forecasts.samples import Route
 from ingest.forecasts.sources import SOURCES
 from ingest.markets.events import Event, Venue, conflict
 from ingest.markets.venues import VENUES
-from ingest.observations import metar
+from ingest.observations import climate, metar
 from ingest.store import Snapshot
 
 _NO_COST = Cost(1, 0)
@@ -37,6 +37,10 @@ def check_feeds(feeds: Feeds, stations: Stations, sources: list[str]) -> dict[st
                 jobs = route.plan_other_services(wanted, Ledger(Snapshot(None), wanted), 0)
                 questions += [(job.source, job.route, job.work) for job in jobs]
     questions += [(metar.SOURCE, one.name, partial(metar.fetch, one, station.icao, [day])) for one in metar.ROUTES]
+    questions.append((climate.SOURCE, climate.ROUTE, partial(climate.fetch, stations["KNYC"], [day.date()])))
+    if nbm.SOURCE in sources:
+        questions.append((nbm.SOURCE, nbm.ARCHIVE, partial(nbm.from_archive, station.icao, [day])))
+        questions.append((nbm.SOURCE, nbm.BULLETIN, partial(nbm.from_bulletin, [station.icao], day)))
     questions += [(name, "events, books and history", partial(_a_market, VENUES[name], stations)) for name in VENUES]
 
     jobs = [Job(source, route, _NO_COST, work) for source, route, work in questions]

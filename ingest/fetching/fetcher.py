@@ -12,13 +12,16 @@ from emos.stations import Stations
 from ingest.fetching.http import Http
 from ingest.fetching.jobs import Batch, Feeds, Job, Ledger, Wanted
 from ingest.fetching.runner import OfflineError, run_jobs
-from ingest.forecasts import cells, planning
+from ingest.forecasts import cells, nbm, planning
 from ingest.forecasts.sources import SOURCES
 from ingest.markets.venues import VENUES, plan_books, plan_history
-from ingest.observations import metar
+from ingest.observations import climate, metar
 from ingest.store import Store, Transaction, schema
 
-OBSERVATION_FEEDS: dict[str, Callable[[Wanted, Ledger, int], list[Job]]] = {metar.SOURCE: metar.plan}
+_Planner = Callable[[Wanted, Ledger, int], list[Job]]
+# Feeds that give daily maxima, and so need no samples or cells.
+FORECAST_FEEDS: dict[str, _Planner] = {nbm.SOURCE: nbm.plan}
+OBSERVATION_FEEDS: dict[str, _Planner] = {metar.SOURCE: metar.plan, climate.SOURCE: climate.plan}
 _MOST_ROUTES = 2
 
 
@@ -44,8 +47,8 @@ class Fetcher:
         ledger = self.store.read(lambda snapshot: Ledger(snapshot, self.wanted))
         jobs = planning.plan([SOURCES[name] for name in self.sources if name in SOURCES], self.wanted, ledger, attempt)
         for name in self.sources:
-            if name in OBSERVATION_FEEDS:
-                jobs += OBSERVATION_FEEDS[name](self.wanted, ledger, attempt)
+            if planner := (FORECAST_FEEDS | OBSERVATION_FEEDS).get(name):
+                jobs += planner(self.wanted, ledger, attempt)
             elif name in VENUES and attempt == 0:
                 jobs += plan_history(VENUES[name], self.wanted, ledger)
         return jobs
@@ -93,9 +96,13 @@ class Fetcher:
 
 def source_names(chosen: Iterable[str], forecast_sources: Sequence[str], venues: Iterable[str] = ()) -> list[str]:
     """The `chosen` feeds or, with none, the configured forecast sources with observations and markets."""
-    known = [*SOURCES, *OBSERVATION_FEEDS, *VENUES]
+    known = [*SOURCES, *FORECAST_FEEDS, *OBSERVATION_FEEDS, *VENUES]
     markets = [venue.strip().lower() for venue in venues] or list(VENUES)
-    names = [name.strip().lower() for name in chosen] or [*(forecast_sources or SOURCES), *OBSERVATION_FEEDS, *markets]
+    names = [name.strip().lower() for name in chosen] or [
+        *(forecast_sources or (*SOURCES, *FORECAST_FEEDS)),
+        *OBSERVATION_FEEDS,
+        *markets,
+    ]
     if unknown := [name for name in names if name not in known]:
         raise InputError(f"Unknown source {unknown[0]!r}. Choose from {', '.join(known)}.")
     return list(dict.fromkeys(names))

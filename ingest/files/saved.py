@@ -32,7 +32,7 @@ def read_backtest(folder: Path) -> Outlook:
 
 def _table(path: Path) -> pd.DataFrame:
     text = dict.fromkeys(("station", "venue", "fit", "layers"), str)
-    table = pd.read_csv(path, dtype=text, float_precision="round_trip", keep_default_na=False, na_values="")
+    table = pd.read_csv(path, dtype=text, keep_default_na=False, na_values="")
     if "venue" in table:
         table["venue"] = table["venue"].str.removeprefix("'")
     return table.drop(columns="simulated", errors="ignore").astype({"date": DATE, "lead": int})

@@ -58,7 +58,7 @@ def parse_table(path: Path, stations: Stations, table: str | None = None, day_fi
         columns |= {"tmax_c": _temperatures(sheet, unit), "basis": basis, "available_at": _never(sheet)}
     else:
         columns |= {"venue": sheet.parsed("venue", cells.venues(stations)), "unit": unit} | _bounds(sheet, unit)
-        columns |= _quotes(sheet, calendar) if table == "prices" else {}
+        columns |= _quotes(sheet, calendar) if table == "prices" else {"settled_value": np.nan}
     return Parsed(table, pd.DataFrame(columns), int((~keep).sum()))
 
 

@@ -1,13 +1,14 @@
 """What every venue's events look like once read, and the check against the station table."""
 
 import datetime as dt
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-import pandas as pd
+import numpy as np
 
-from emos.markets.ladders import is_whole
+from emos.markets.ladders import covers_once
 from emos.settlement.truths import Counts
 from emos.stations import Station
 from ingest.fetching.jobs import Cost, Feeds
@@ -33,6 +34,7 @@ class Event:
     unit: str
     counts: Counts
     bins: tuple[Bin, ...]
+    settled_value: float = math.nan
 
     @property
     def winner(self) -> Bin | None:
@@ -61,16 +63,28 @@ class Book:
 class Quote:
     time: dt.datetime
     price: float
-    bid: float = float("nan")
-    ask: float = float("nan")
+    bid: float = math.nan
+    ask: float = math.nan
+
+    @classmethod
+    def between(cls, time: dt.datetime, bid: float, ask: float) -> "Quote":
+        """A missing bid counts as 0 and a missing ask as 1, but an empty book has no price at all."""
+        empty = math.isnan(bid) and math.isnan(ask)
+        midpoint = ((0 if math.isnan(bid) else bid) + (1 if math.isnan(ask) else ask)) / 2
+        return cls(time, math.nan if empty else midpoint, bid, ask)
+
+
+class UnusableError(ValueError):
+    """An event must be left out, for this reason."""
 
 
 class Venue(Protocol):
     """A new venue is one module with these, and one entry in `venues.VENUES`."""
 
     name: str
-    listing_cost: Cost
     bins_per_event: int
+
+    def listing_cost(self, stations: int) -> Cost: ...
 
     def events(
         self, feeds: Feeds, slugs: Sequence[str], first: dt.date, last: dt.date, *, settled: bool
@@ -82,10 +96,12 @@ class Venue(Protocol):
         """Hourly quotes, each stamped with the time at which it was known."""
 
 
-def whole_ladder(bins: Sequence[Bin]) -> tuple[Bin, ...] | None:
+def whole_ladder(bins: Sequence[Bin]) -> tuple[Bin, ...]:
     ordered = tuple(sorted(bins, key=lambda one: one.low))
-    table = pd.DataFrame([(one.low, one.high) for one in ordered], columns=["low", "high"]).assign(unit="", event=0)
-    return ordered if ordered and is_whole(table).all() else None
+    ends = np.array([(one.low, one.high) for one in ordered]).reshape(-1, 2)
+    if not ordered or not covers_once(ends[:, 0], ends[:, 1], np.zeros(len(ends), int)).all():
+        raise UnusableError("its bins do not cover every degree once")
+    return ordered
 
 
 def conflict(event: Event, venue: str, stations: Sequence[Station]) -> str | None:

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from emos.settlement.truths import Counts
-from ingest.markets.events import Bin, Event, Skipped, whole_ladder
+from ingest.markets.events import Bin, Event, Skipped, UnusableError, whole_ladder
 
 _SLUG = re.compile(
     r"highest-temperature-in-(?P<city>[a-z-]+?)-on-(?P<month>[a-z]+)-(?P<day>\d+)(?:-(?P<year>20\d\d))?(?:-\d+)*"
@@ -39,7 +39,7 @@ def parse_event(event: dict[str, Any]) -> Event | Skipped:
         date = _date(event, named)
         icao, counts = _rule(event)
         unit, bins = _ladder(event.get("markets") or [])
-    except _UnusableError as error:
+    except UnusableError as error:
         return Skipped(city, date, str(error))
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         return Skipped(city, date, f"it does not follow the contract ({error!r:.80})")
@@ -49,15 +49,11 @@ def parse_event(event: dict[str, Any]) -> Event | Skipped:
 def parse_label(label: str) -> tuple[float, float, str]:
     found = _LABEL.fullmatch(re.sub("[−–]", "-", label.replace("º", "°")).strip())
     if not found or (found["end"] and found["high"]) or float(found["high"] or math.inf) < float(found["low"]):
-        raise _UnusableError(f"the wording of the bin {label[:40]!r} is unknown")
+        raise UnusableError(f"the wording of the bin {label[:40]!r} is unknown")
     low, high = float(found["low"]) + 0.0, float(found["high"] or found["low"]) + 0.0
     if found["end"]:
         low, high = (-math.inf, high) if found["end"] in ("below", "lower") else (low, math.inf)
     return low, high, found["unit"]
-
-
-class _UnusableError(ValueError):
-    pass
 
 
 def _date(event: dict[str, Any], named: re.Match[str]) -> dt.date:
@@ -76,15 +72,15 @@ def _rule(event: dict[str, Any]) -> tuple[str, Counts]:
         " ".join(str(part.get(key) or "") for part in parts for key in ("resolutionSource", "description")).split()
     )
     if "Hong Kong Observatory" in text:
-        raise _UnusableError("it settles on the Hong Kong Observatory's readings, not on an airport's METARs")
+        raise UnusableError("it settles on the Hong Kong Observatory's readings, not on an airport's METARs")
     for address, words, counts in _RULES:
         if stations := {icao.upper() for icao in address.findall(text)}:
             if len(stations) > 1:
-                raise _UnusableError(f"its rule names several stations: {', '.join(sorted(stations))}")
+                raise UnusableError(f"its rule names several stations: {', '.join(sorted(stations))}")
             if words not in text:
-                raise _UnusableError("the wording of its rule is unknown")
+                raise UnusableError("the wording of its rule is unknown")
             return stations.pop(), counts
-    raise _UnusableError("its resolution source is unknown, and may not be an airport's METARs")
+    raise UnusableError("its resolution source is unknown, and may not be an airport's METARs")
 
 
 def _ladder(markets: list[dict[str, Any]]) -> tuple[str, tuple[Bin, ...]]:
@@ -94,7 +90,7 @@ def _ladder(markets: list[dict[str, Any]]) -> tuple[str, tuple[Bin, ...]]:
         # A v2 market may carry both kinds of id, and only its own kind works.
         tokens = _array(market.get("positionIds" if market.get("version") == "v2" else "clobTokenIds"))
         if not tokens:
-            raise _UnusableError("it was never opened for trading")
+            raise UnusableError("it was never opened for trading")
         yes = _array(market["outcomes"]).index("Yes")
         resolved = market.get("closed") and "resolved" in (
             market.get("umaResolutionStatus"),
@@ -105,8 +101,8 @@ def _ladder(markets: list[dict[str, Any]]) -> tuple[str, tuple[Bin, ...]]:
         )
         units.add(unit)
     ladder = whole_ladder(bins)
-    if ladder is None or len(units) > 1:
-        raise _UnusableError("its bins do not cover every degree once")
+    if len(units) > 1:
+        raise UnusableError("its bins are in two units")
     return units.pop(), ladder
 
 

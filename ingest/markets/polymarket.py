@@ -23,8 +23,11 @@ _FINE_HISTORY = dt.timedelta(days=85)
 
 class Polymarket:
     name = "polymarket"
-    listing_cost = Cost(1, 400_000)
     bins_per_event = 11
+
+    def listing_cost(self, stations: int) -> Cost:
+        """One listing holds every city."""
+        return Cost(1, 400_000)
 
     def events(
         self, feeds: Feeds, slugs: Sequence[str], first: dt.date, last: dt.date, *, settled: bool

@@ -6,17 +6,18 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from emos.stations import Station
 from emos.timeline import local_today
 from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
-from ingest.markets.events import Book, Event, Skipped, Venue, conflict
+from ingest.markets.events import Book, Event, Quote, Skipped, Venue, conflict
+from ingest.markets.kalshi import Kalshi
 from ingest.markets.polymarket import Polymarket
 from ingest.store import schema
 
-VENUES: dict[str, Venue] = {venue.name: venue for venue in (Polymarket(),)}
+_KNOWN: tuple[Venue, ...] = (Polymarket(), Kalshi())
+VENUES = {venue.name: venue for venue in _KNOWN}
 
 _LISTED_DAYS_AHEAD = 3
 _HISTORY_BYTES = 3_000
@@ -25,7 +26,7 @@ _HISTORY_BYTES = 3_000
 def plan_books(venue: Venue, wanted: Wanted) -> list[Job]:
     stations = [station for station in wanted.stations if venue.name in station.markets]
     return (
-        [Job(venue.name, f"{venue.name} books", venue.listing_cost, partial(_books, venue, stations))]
+        [Job(venue.name, f"{venue.name} books", venue.listing_cost(len(stations)), partial(_books, venue, stations))]
         if stations
         else []
     )
@@ -50,7 +51,7 @@ def plan_history(venue: Venue, wanted: Wanted, ledger: Ledger) -> list[Job]:
         ]
         if needed:
             requests = len(needed) * venue.bins_per_event
-            cost = venue.listing_cost + Cost(requests, requests * _HISTORY_BYTES)
+            cost = venue.listing_cost(len(needed)) + Cost(requests, requests * _HISTORY_BYTES)
             jobs.append(Job(venue.name, f"{venue.name} history", cost, partial(_history, venue, needed, day)))
     return jobs
 
@@ -88,7 +89,7 @@ def _books(venue: Venue, stations: list[Station], feeds: Feeds, batch: Batch) ->
         for one in event.bins:
             book = books.get(one.token, Book())
             where = _row(venue, event, one.low, one.high) | {"time": now}
-            prices.append(where | _top_of(book))
+            prices.append(where | _top_of(book, now))
             sides = {"bid": book.bids, "ask": book.asks}
             levels += [
                 where | {"side": side, "price": price, "size": size} for side in sides for price, size in sides[side]
@@ -100,11 +101,9 @@ def _books(venue: Venue, stations: list[Station], feeds: Feeds, batch: Batch) ->
         batch.problems.append("no open market is listed for these stations")
 
 
-def _top_of(book: Book) -> dict[str, float]:
-    """A missing bid counts as 0 and a missing ask as 1, but an empty book has no price at all."""
+def _top_of(book: Book, now: dt.datetime) -> dict[str, object]:
     (bid, bid_size), (ask, ask_size) = (side[0] if side else (math.nan, math.nan) for side in (book.bids, book.asks))
-    price = (np.nan_to_num(bid) + np.nan_to_num(ask, nan=1)) / 2 if book.bids or book.asks else math.nan
-    return {"price": price, "bid": bid, "ask": ask, "bid_size": bid_size, "ask_size": ask_size}
+    return vars(Quote.between(now, bid, ask)) | {"bid_size": bid_size, "ask_size": ask_size}
 
 
 def _history(venue: Venue, stations: list[Station], day: dt.date, feeds: Feeds, batch: Batch) -> None:
@@ -113,7 +112,8 @@ def _history(venue: Venue, stations: list[Station], day: dt.date, feeds: Feeds, 
     for event in _checked(venue, stations, day, day, True, feeds, batch):
         if event.winner is None:
             continue
-        batch.add(schema.RESULTS, pd.DataFrame([_row(venue, event, event.winner.low, event.winner.high)]))
+        paid = _row(venue, event, event.winner.low, event.winner.high)
+        batch.add(schema.RESULTS, pd.DataFrame([paid | {"settled_value": event.settled_value}]))
         with ThreadPoolExecutor(4) as pool:
             histories = list(
                 pool.map(partial(venue.history, feeds, event, start=start, end=end), [one.token for one in event.bins])

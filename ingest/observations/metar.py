@@ -61,13 +61,17 @@ def derive_maxima(transaction: Transaction, new: pd.DataFrame, stations: Station
     stored = read_reports(transaction, times.min() - 2 * DAY, times.max() + 2 * DAY)
     tables = []
     for icao, added in new.groupby("station"):
+        # Elsewhere the reports only say how warm today has been so far.
+        if METAR not in stations[icao].truths:
+            continue
         zone = stations[icao].timezone
         maxima = daily_maxima(stored[stored["station"] == icao], zone)
         dates = instants(maxima["date"])
         starts, ends, span = METAR.starts(dates, zone), METAR.ends(dates, zone), instants(added["time"])
         touched = (ends + OBSERVATION_DELAY > span.min() - 6 * HOUR) & (starts <= span.max())
         tables.append(maxima[touched & is_public(ends + OBSERVATION_DELAY, instant(now))].assign(station=icao))
-    transaction.upsert(schema.OBSERVATIONS, pd.concat(tables))
+    if tables:
+        transaction.upsert(schema.OBSERVATIONS, pd.concat(tables))
 
 
 def _routes(day: dt.datetime, now: dt.datetime) -> list[Route]:

@@ -90,7 +90,9 @@ def test_the_window_bias_is_the_stated_formula():
     forecasts = forecasts.assign(
         init_time=forecasts.available_at, source="a", members=1, variance=np.nan, whole_day=True
     )
-    history = History(Runs.of(forecasts), dates, dates - 12 * HOUR, np.full(len(dates), 10.0), dates + 25 * HOUR)
+    history = History(
+        Runs.of(forecasts), dates, dates - 12 * HOUR, np.full(len(dates), 10.0), dates + 25 * HOUR, errors * np.nan, 1
+    )
     known = pd.Series(errors, dates)[:"2025-06-28"]
     window = pd.concat([known["2025-06-23":], known["2024-06-23":"2024-07-07"], known["2023-06-23":"2023-07-07"]])
     expected = (window.sum() + 10 * known.mean()) / (len(window) + 10)

@@ -13,7 +13,7 @@ NEW = "EDDH:\n  city: Hamburg\n  latitude: 53.63\n  longitude: 9.99\n  elevation
 def test_every_market_station_is_listed_with_its_dated_rules(shared):
     stations = load_stations()
     with (shared / "feeds/stations.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["icao"] and row["venue"] == "polymarket"]
+        rows = [row for row in csv.DictReader(file) if row["icao"]]
     assert len(rows) > 140
     for row in rows:
         station = stations[row["icao"]]

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from tests.support.browser import inspect_page
+
 STANDARD = ["backtest", "--from", "2026-03-01", "--to", "2026-07-11", "--lead", "1", "--at", "12:00", "--json"]
 GEFS = ["backtest", "--from", "2023-04-01", "--to", "2025-02-06", "--at", "18:00", "--json"]
 
@@ -25,8 +27,28 @@ def test_the_classic_recipe_on_the_standard_backtest(emos, shared, tmp_path):
     assert ((bins["p_model"] - bins["won"]) ** 2).sum() / 365 == pytest.approx(pooled["brier_model"])
 
 
-def test_the_classic_recipe_on_gefs(emos, shared):
+def test_the_default_recipe_on_the_standard_backtest(emos, shared, tmp_path):
+    assert emos("import", *(shared / "data/polymarket-2026").iterdir()).code == 0
+    report = emos(*STANDARD, "--out", tmp_path).json
+    pooled = report["pooled"]
+    assert (pooled["station_days"], pooled["events"], report["fits_not_converged"]) == (2580, 365, 0)
+    assert 0.66 < pooled["crps"] <= 0.685
+    assert 0.77 <= pooled["coverage_80"]["value"] <= 0.83
+    assert all(0.7 <= row["coverage_80"]["value"] <= 0.9 for row in report["stations"])
+    assert 1 < pooled["brier_ratio_model"]["value"] < 1.045
+
+    tiers = pd.DataFrame(pooled["detail"]["tiers"])
+    assert (tiers["high"] >= tiers["low"].cummax()).all()
+    assert tiers["low"].iloc[-1] > tiers["high"].iloc[0]
+    assert emos("verify", tmp_path).code == 0
+    text, traces = inspect_page(tmp_path / "report.html")
+    assert traces > 200
+    assert f"{pooled['brier_model']:.3f}" in text
+
+
+def test_on_gefs_the_default_is_no_worse_than_classic(emos, shared):
     assert emos("import", *(shared / "data/gefs-2021-2025").iterdir()).code == 0
-    pooled = emos(*GEFS, "--recipe", "classic").json["pooled"]
-    assert pooled["station_days"] == 1770
-    assert 0.75 < pooled["crps"] <= 0.81
+    rows = emos(*GEFS, "--recipe", "adaptive", "--recipe", "classic").json["recipes"]
+    default, classic = (row for row in rows if row["lead"] == 1)
+    assert classic["station_days"] == 1770
+    assert 0.75 < default["crps"]["value"] <= classic["crps"]["value"] <= 0.81

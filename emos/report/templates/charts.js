@@ -96,13 +96,13 @@
   function draw(element) {
     const [traces, own] = charts[element.dataset.chart](element.dataset.path.split(".").reduce((part, key) => part[key], data));
     const layout = {
-      margin: { l: 8, r: 8, t: 8, b: 8 }, paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)", dragmode: false,
+      margin: { l: 8, r: 12, t: 8, b: 8, pad: 0 }, paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)", dragmode: false,
       font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("ink") },
       hoverlabel: { bgcolor: colour("paper"), font: { color: colour("ink") } },
       legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", traceorder: "normal" }, ...own,
     };
     for (const axis of ["xaxis", "yaxis", "xaxis2"].filter((name) => name in own || name !== "xaxis2")) {
-      layout[axis] = { gridcolor: colour("line"), zerolinecolor: colour("line"), automargin: true, fixedrange: true, ...own[axis] };
+      layout[axis] = { gridcolor: colour("line"), zerolinecolor: colour("line"), automargin: true, fixedrange: true, ticklabelstandoff: 4, ...own[axis] };
     }
     Plotly.react(element, traces, layout, { displayModeBar: false, responsive: true });
   }

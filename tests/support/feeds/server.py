@@ -23,6 +23,8 @@ ADDRESSES = {
     "iem_url": ("iem", 0),
     "gamma_url": ("gamma", 0),
     "clob_url": ("clob", 0),
+    "kalshi_url": ("kalshi", 0),
+    "nbm_url": ("nbm", 2),
     "polymarket_data_url": ("data-api", 0),
 }
 

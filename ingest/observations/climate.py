@@ -1,0 +1,55 @@
+"""The daily climate report's maximum, over the local standard-time day, from IEM's archive."""
+
+import datetime as dt
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+import pandas as pd
+
+from emos.records import DATE, INSTANT
+from emos.settlement.truths import CLIMATE_REPORT
+from emos.stations import Station
+from emos.timeline import instants, local_today
+from emos.units import is_impossible, to_celsius
+from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
+from ingest.observations import iem
+from ingest.store import schema
+
+SOURCE = CLIMATE_REPORT.name
+ROUTE = "IEM"
+
+
+def plan(wanted: Wanted, ledger: Ledger, attempt: int) -> list[Job]:
+    jobs = []
+    for station in (one for one in wanted.stations if CLIMATE_REPORT in one.truths and attempt == 0):
+        ended = [day for day in wanted.days() if day < local_today(wanted.now, station.timezone)]
+        needed = [day for day in ended if ledger.needs(SOURCE, station.icao, midnight(day), ROUTE)]
+        for _, days in groupby(needed, lambda day: day.year):
+            jobs.append(Job(SOURCE, ROUTE, Cost(1, 400_000), partial(fetch, station, list(days))))
+    return jobs
+
+
+def fetch(station: Station, days: list[dt.date], feeds: Feeds, batch: Batch) -> None:
+    query = {"station": station.icao, "year": days[0].year}
+    final = parse(feeds.http.json(iem.SERVICE, f"{feeds.settings.iem_url}/json/cli.py", query), station)
+    batch.add(schema.OBSERVATIONS, final[final["date"].dt.date.isin(days)])
+    found = set(final["date"].dt.date)
+    batch.mark(SOURCE, ROUTE, [(station.icao, midnight(day), day in found) for day in days], feeds.clock())
+    if late := [day for day in days if day not in found and day + ONE_DAY < feeds.clock().date()]:
+        batch.problems.append(f"no final report for {station.icao} on {len(late)} days, the last of them {late[-1]}")
+
+
+def parse(answer: dict[str, Any], station: Station) -> pd.DataFrame:
+    """Only a report issued after its day ended: the afternoon's is partial."""
+    rows = [
+        (row["valid"], row["high"], dt.datetime.strptime(f"{row['product'][:12]}Z", "%Y%m%d%H%M%z"))
+        for row in answer["results"]
+        if row["station"] == station.icao and isinstance(row["high"], int | float)
+    ]
+    table = pd.DataFrame(rows, columns=["date", "high", "available_at"]).astype({"date": DATE, "available_at": INSTANT})
+    table["tmax_c"] = to_celsius(table.pop("high"), "F")
+    final = instants(table["available_at"]) >= CLIMATE_REPORT.ends(instants(table["date"]), station.timezone)
+    return table[final & ~is_impossible(table["tmax_c"].to_numpy())].assign(
+        station=station.icao, basis="climate_report"
+    )

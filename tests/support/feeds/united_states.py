@@ -1,0 +1,154 @@
+"""Kalshi's two tiers, IEM's climate reports and NBM archive, and NOAA's NBM bulletins."""
+
+import datetime as dt
+import math
+import re
+from zoneinfo import ZoneInfo
+
+from tests.support.feeds import world
+from tests.support.feeds.markets import DAY, ladder
+from tests.support.feeds.observations import IEM_SERVICES
+from tests.support.feeds.server import Answer, feed
+from tests.support.feeds.world import HOUR
+
+_SERIES = {one.markets["kalshi"].slug: icao for icao, one in world.STATIONS.items() if "kalshi" in one.markets}
+_NBM_DELAY = dt.timedelta(minutes=90)
+
+
+def standard_day(icao, date):
+    offset = dt.datetime(date.year, 1, 1, tzinfo=ZoneInfo(world.STATIONS[icao].timezone)).utcoffset()
+    return [dt.datetime.combine(day, dt.time(0), dt.UTC) - offset for day in (date, date + DAY)]
+
+
+def climate_high(icao, date):
+    """Continuous sensing catches more than the hourly reports do. Here, always 2 °F more."""
+    return world.high(icao, *standard_day(icao, date), "F") + 2
+
+
+def _markets(servers, series, date):
+    icao, ticker = _SERIES[series], f"{series}-{date:%y%b%d}".upper()
+    if servers.now() < dt.datetime.combine(date - DAY, dt.time(15), dt.UTC):
+        return []
+    settled, high = servers.now() > standard_day(icao, date)[1] + 7 * HOUR, climate_high(icao, date)
+    markets = []
+    for low, top, price, won in ladder(high, "F", (icao, date), bins=6):
+        strikes = {"strike_type": "between", "floor_strike": low, "cap_strike": top, "ticker": f"{ticker}-B{low + 0.5}"}
+        if math.isinf(low):
+            strikes = {"strike_type": "less", "cap_strike": top + 1, "ticker": f"{ticker}-T{top + 1}"}
+        if math.isinf(top):
+            strikes = {"strike_type": "greater", "floor_strike": low - 1, "ticker": f"{ticker}-T{low - 1}"}
+        quotes = {
+            "yes_bid_dollars": f"{max(0, price - 0.01):.4f}",
+            "yes_ask_dollars": f"{price + 0.01:.4f}",
+            "yes_ask_size_fp": "40.00",
+        }
+        outcome = {"status": "finalized", "result": "yes" if won else "no", "expiration_value": f"{high}.00"}
+        rules = f"If the maximum temperature (CLI{icao[1:]}) according to The Weather Company is in range, Yes."
+        markets.append(
+            strikes
+            | quotes
+            | {"event_ticker": ticker, "rules_primary": rules}
+            | (outcome if settled else {"status": "active", "result": ""})
+        )
+    return markets
+
+
+def _of_event(servers, ticker, historical):
+    series, day = ticker.split("-")[:2]
+    date = dt.datetime.strptime(f"{day}Z", "%y%b%d%z").date()
+    archived = date < servers.now().date() - 60 * DAY
+    return _markets(servers, series, date) if series in _SERIES and archived == historical else []
+
+
+@feed("kalshi")
+def kalshi(servers, request):
+    historical = request.path.startswith("historical/")
+    if found := re.search(r"markets/([\w.-]+)/candlesticks", request.path):
+        market = next((one for one in _of_event(servers, found[1], historical) if one["ticker"] == found[1]), None)
+        if not market:
+            return Answer({"error": {"code": "not_found"}}, 404)
+        close = "close" if historical else "close_dollars"
+        quotes = {side: {close: market[f"{side}_dollars"]} for side in ("yes_bid", "yes_ask")}
+        # Most hours are quiet, and have no candle.
+        times = range(int(request.one("start_ts")) // 3600 * 3600 + 3600, int(request.one("end_ts")), 9 * 3600)
+        return Answer({"candlesticks": [{"end_period_ts": time} | quotes for time in times]})
+    if "event_ticker" in request.query:
+        markets = _of_event(servers, request.one("event_ticker"), historical)
+    else:
+        days = [servers.now().date() + n * DAY for n in (-1, 0, 1)]
+        markets = [
+            one
+            for day in days
+            for one in _markets(servers, request.one("series_ticker"), day)
+            if one["status"] == "active"
+        ]
+    start = int(request.one("cursor", "0"))
+    return Answer(
+        {"markets": markets[start : start + 10], "cursor": str(start + 10) if start + 10 < len(markets) else ""}
+    )
+
+
+def climate_reports(servers, request):
+    icao, first, results = request.one("station"), dt.date(int(request.one("year")), 1, 1), []
+    for date in (first + n * DAY for n in range(366) if (first + n * DAY).year == first.year):
+        start, end = standard_day(icao, date)
+        for issued, shortfall in ((end + 1.5 * HOUR, 0), (start + 16 * HOUR, 3)):
+            if issued <= servers.now():
+                product = f"{issued:%Y%m%d%H%M}-KOKX-CDUS41-CLI{icao[1:]}"
+                results.append(
+                    {
+                        "station": icao,
+                        "valid": str(date),
+                        "high": climate_high(icao, date) - shortfall,
+                        "product": product,
+                    }
+                )
+                break
+    return Answer({"results": results})
+
+
+def _blend(icao, run):
+    """(hours, TXN, XND) for each three-hourly column."""
+    for hours in range(6, 73, 3):
+        time = run + hours * HOUR
+        if time.hour == 0 and hours >= 12:
+            yield (
+                hours,
+                climate_high(icao, (time - DAY).date()) + round(1.5 * world.noise("nbm", icao, run.timestamp(), hours)),
+                2,
+            )
+        else:
+            yield hours, *((20, 3) if time.hour == 12 else ("", ""))
+
+
+def nbm_archive(servers, request):
+    icao, first, last = (
+        request.one("station"),
+        request.time("sts"),
+        min(request.time("ets"), servers.now() - _NBM_DELAY),
+    )
+    runs = [first + 6 * HOUR * n for n in range(int((last - first) / (6 * HOUR)) + 1) if last >= first]
+    rows = [
+        f"{run:%Y-%m-%d %H:%M:%S},{run + hours * HOUR:%Y-%m-%d %H:%M:%S},{request.one('model')},50,{icao},{txn},{xnd}\n"
+        for run in runs
+        for hours, txn, xnd in _blend(icao, run)
+    ]
+    return Answer("".join(["runtime,ftime,model,tmp,station,txn,xnd\n", *rows]).encode())
+
+
+@feed("nbm")
+def nbm_bulletin(servers, request):
+    found = re.fullmatch(r"blend\.(\d{8})/(\d\d)/text/blend_nbstx\.t\2z", request.path)
+    run = found and dt.datetime.strptime(f"{found[1]}{found[2]}Z", "%Y%m%d%H%z")
+    if not run or run + _NBM_DELAY > servers.now():
+        return Answer(b"NoSuchKey", 404)
+    lines = ["1", " " * 70]
+    for icao in (icao for icao in world.STATIONS if icao[0] == "K"):
+        hours, txn, xnd = zip(*_blend(icao, run), strict=True)
+        lines.append(f" {icao}    NBM V5.0 NBS GUIDANCE   {run.month:2}/{run:%d/%Y  %H}00 UTC")
+        rows = {"FHR": [f"{one:02d}" for one in hours], "TXN": txn, "XND": xnd}
+        lines += [f" {label} " + "".join(f"{cell:>3}" for cell in cells) for label, cells in rows.items()] + [" " * 70]
+    return Answer("\n".join(lines).encode())
+
+
+IEM_SERVICES.update({"json/cli.py": climate_reports, "cgi-bin/request/mos.py": nbm_archive})
