@@ -14,6 +14,9 @@ class Usage:
     seconds: float
     megabytes: float
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.{1 if self.seconds > 1 else 2}f} s, {self.megabytes:,.0f} MB"
+
 
 # A child inherits its parent's peak memory, so a small process stands between the two.
 _WRAPPER = (

@@ -61,10 +61,10 @@ def summarise_members(members: pd.DataFrame) -> pd.DataFrame:
     run = rows.groupby(["station", "date", "source", "run"], observed=True).ngroup().to_numpy()
     member = pd.factorize(rows["member"], sort=True)[0]
     order = np.lexsort((member, rows["available_at"].to_numpy(DATE), run))
-    rows, run, member = rows.iloc[order].reset_index(drop=True), run[order], member[order]
+    run, member, values = run[order], member[order], pd.Series(rows["tmax_c"].to_numpy()[order])
 
-    deviation = rows["tmax_c"] - (first := rows["tmax_c"].groupby(run).transform("first"))
-    replaced = deviation.groupby([run, member]).shift()
+    deviation = values - (first := values.groupby(run).transform("first"))
+    replaced = deviation.groupby(run * (member.max() + 1) + member, sort=False).shift()
     changes = pd.DataFrame(
         {
             "count": replaced.isna().astype(int),
@@ -72,11 +72,15 @@ def summarise_members(members: pd.DataFrame) -> pd.DataFrame:
             "squares": deviation**2 - replaced.fillna(0) ** 2,
         }
     )
-    last = ~pd.DataFrame({"run": run, "at": rows["available_at"]}).duplicated(keep="last")
+    last = (np.diff(run, append=-1) != 0) | (
+        np.diff(rows["available_at"].to_numpy(DATE)[order].view("int64"), append=0) != 0
+    )
     totals = changes.groupby(run).cumsum()[last]
     mean = totals["sum"] / totals["count"]
     variance = ratio((totals["squares"] - mean * totals["sum"]).clip(lower=0), totals["count"] - 1)
-    summary = rows.loc[last, list(RUN)].assign(
-        tmax_c=first[last] + mean, variance=variance, members=totals["count"].astype("int16"), whole_day=True
+    summary = (
+        rows.iloc[order[last]][list(RUN)]
+        .set_axis(totals.index)
+        .assign(tmax_c=first[last] + mean, variance=variance, members=totals["count"].astype("int16"), whole_day=True)
     )
     return summary.reset_index(drop=True)

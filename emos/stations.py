@@ -92,6 +92,9 @@ class Station(_Frozen):
     def truths(self) -> list[Truth]:
         return list(dict.fromkeys(market.truth for market in self.markets.values())) or [METAR]
 
+    def today(self, now: dt.datetime) -> dt.date:
+        return now.astimezone(zoneinfo.ZoneInfo(self.timezone)).date()
+
     def rule_for(self, truth: Truth, date: dt.date) -> Rule:
         """How `truth` is read on `date`: as its market does, or in the plain way where it has none."""
         for market in self.markets.values():

@@ -20,6 +20,9 @@ DAY = np.timedelta64(1, "D")
 OBSERVATION_DELAY = 1 * HOUR
 RESULT_DELAY = 2 * HOUR
 UNDOCUMENTED_RUN_DELAY = 12 * HOUR
+# Layers learn from this much of the past, and so need prices from a little longer ago.
+LAYERS_MEMORY = 364 * DAY
+LAYERS_REACH = LAYERS_MEMORY + 24 * DAY
 
 
 def is_public(available_at: Array, decided_at: Array | np.datetime64) -> Array:
@@ -92,10 +95,6 @@ def local_dates(moments: Array, zone: str, *, standard_time: bool = False) -> Ar
     return dates
 
 
-def local_today(now: dt.datetime, zone: str) -> dt.date:
-    return now.astimezone(ZoneInfo(zone)).date()
-
-
 @dataclass(frozen=True)
 class Schedule:
     """When decisions are taken: at one local clock time, or at each station's time of an instant."""
@@ -113,7 +112,9 @@ class Schedule:
         moments = at_local_time(days, self.clock_in(zone), zone)
         if isinstance(self.clock, dt.datetime):
             # When clocks go back an hour repeats, and only the instant says which one is meant.
-            moments = np.where(days == np.datetime64(local_today(self.clock, zone)), instant(self.clock), moments)
+            moments = np.where(
+                days == np.datetime64(self.clock.astimezone(ZoneInfo(zone)).date()), instant(self.clock), moments
+            )
         return moments
 
 

@@ -19,12 +19,12 @@ _HALF_TOLERANCE = 1e-7
 
 def to_celsius(degrees: ArrayLike, unit: ArrayLike) -> Array:
     degrees = np.asarray(degrees, float)
-    return np.where(np.asarray(unit) == "F", (degrees - 32) / 1.8, degrees)
+    return np.where(np.asarray(unit == "F"), (degrees - 32) / 1.8, degrees)
 
 
 def from_celsius(celsius: ArrayLike, unit: ArrayLike) -> Array:
     celsius = np.asarray(celsius, float)
-    return np.where(np.asarray(unit) == "F", celsius * 1.8 + 32, celsius)
+    return np.where(np.asarray(unit == "F"), celsius * 1.8 + 32, celsius)
 
 
 def whole_degrees(celsius: ArrayLike, unit: ArrayLike) -> Array:

@@ -21,6 +21,7 @@ MIN_VERIFIED_DAYS = 14
 PROVISIONAL_DAYS = 60
 TRAINING_LEADS = (0, 1, 2)
 FORECAST_KEY = ["station", "truth", "date", "lead"]
+_SETTLED_ROWS = 5_000
 
 
 class Epoch:
@@ -36,21 +37,36 @@ class Epoch:
         self._trainer = Trainer(predictors, recipe)
         self._by_cutoff: dict[np.datetime64, Fit] = {}
 
-    def forecast(self, wanted: pd.DataFrame, *, refit_days: int = 1) -> pd.DataFrame:
+    def forecast(self, wanted: pd.DataFrame, *, refit_daily: bool = True) -> pd.DataFrame:
         """A row for each truth of each `station`, `date` and `lead` wanted that can be forecast."""
-        rows = self.predictors.merge(wanted[["station", "date", "lead"]].drop_duplicates())
+        key = ["station", "date", "lead"]
+        rows = self.predictors[key].reset_index().merge(wanted[key].drop_duplicates())["index"]
+        rows = self.predictors.iloc[rows]
         rows = rows[rows["verified_days"] >= MIN_VERIFIED_DAYS].sort_values(FORECAST_KEY, ignore_index=True)
-        cutoffs = period_start(instants(rows["decided_at"]), refit_days)
+        days, day = np.unique(period_start(instants(rows["decided_at"]), 1), return_inverse=True)
+        cutoffs = (days if refit_daily else np.array([self._landmark(one) for one in days], days.dtype))[day]
         applied = [pd.DataFrame(columns=["mu_c", "sigma_c", "nu"], dtype=float).assign(fit="")]
         for cutoff in filter(self._trainer.can_fit, np.unique(cutoffs)):
-            if cutoff not in self._by_cutoff:
-                self._by_cutoff[cutoff] = self._trainer.fit(cutoff)
-            fit, due = self._by_cutoff[cutoff], rows[cutoffs == cutoff]
+            fit, due = self._fit_at(cutoff), rows[cutoffs == cutoff]
             self._fits[fit.id] = fit
             applied.append(pd.DataFrame(fit.apply(due) | {"fit": fit.id}, index=due.index))
         provisional = rows["verified_days"] < PROVISIONAL_DAYS
         labels = pd.DataFrame({"family": self._recipe.family, "provisional": provisional}, rows.index)
         return pd.concat([rows, labels, pd.concat(applied)], axis=1, join="inner").sort_index()
+
+    def _landmark(self, cutoff: np.datetime64) -> np.datetime64:
+        """The last of a few fixed dates: every fortnight, or every twelve weeks once the fit has settled."""
+        rare, frequent = (period_start(np.array([cutoff]), days)[0] for days in (84, 14))
+        landmark: np.datetime64 = rare if self._trainer.rows_known(rare) >= _SETTLED_ROWS else frequent
+        return landmark
+
+    def _fit_at(self, cutoff: np.datetime64) -> Fit:
+        """It starts from its landmark's fit. Yesterday's would be nearer, but would tie it to where a replay began."""
+        if cutoff not in self._by_cutoff:
+            landmark = self._landmark(cutoff)
+            near = self._fit_at(landmark) if landmark < cutoff and self._trainer.can_fit(landmark) else None
+            self._by_cutoff[cutoff] = self._trainer.fit(cutoff, near)
+        return self._by_cutoff[cutoff]
 
 
 class Forecaster:

@@ -10,21 +10,17 @@ import pandas as pd
 from emos.forecasting.bins import plain_ladders
 from emos.forecasting.forecaster import FORECAST_KEY, TRAINING_LEADS, Epoch, Forecaster
 from emos.layers.confidence import source_disagreement
-from emos.layers.stack import LAYERED, MEMORY, Layers, Learner
+from emos.layers.stack import LAYERED, Layers, Learner
 from emos.markets.ladders import numbered
 from emos.markets.quotes import listed_events, quoted_ladders, with_winners
 from emos.model.fit import Fit
 from emos.model.training import period_start
 from emos.records import DATE
 from emos.stations import Station, Stations
-from emos.timeline import DAY, day_range, instants, local_today
+from emos.timeline import DAY, LAYERS_MEMORY, day_range, instants
 from emos.units import to_celsius
 
 NO_VENUE = "none"
-# How far back the layers look, from the first date forecast.
-LAYERS_REACH = MEMORY + 24 * DAY
-# The past that layers learn from is replayed with fewer refits. Its predictors are still daily.
-_PAST_REFIT_DAYS = 14
 
 
 @dataclass(frozen=True)
@@ -80,7 +76,7 @@ def make_outlook(forecaster: Forecaster, wanted: pd.DataFrame, *, plain_bins: bo
 def coming_days(stations: Iterable[Station], now: dt.datetime) -> pd.DataFrame:
     """Each station's today and the days after it."""
     rows = [
-        (station.icao, local_today(now, station.timezone) + dt.timedelta(days=lead), lead)
+        (station.icao, station.today(now) + dt.timedelta(days=lead), lead)
         for station in stations
         for lead in TRAINING_LEADS
     ]
@@ -119,10 +115,11 @@ def _with_plain_ladders(bins: pd.DataFrame, forecasts: pd.DataFrame) -> pd.DataF
 
 def _learner(forecaster: Forecaster, epoch: Epoch, lead: int, first: np.datetime64, last: np.datetime64) -> Learner:
     """The same past whatever days are asked for, so that no forecast depends on where a backtest began."""
-    wanted = forecaster.every_station(day_range(first - MEMORY - 7 * DAY, last), lead)
+    wanted = forecaster.every_station(day_range(first - LAYERS_MEMORY - 7 * DAY, last), lead)
     # Same-day forecasts are cut off by the day's reports, which a map of classes knows nothing of.
     recalibrate = forecaster.recipe.is_adaptive and lead > 0
-    past = epoch.forecast(wanted, refit_days=_PAST_REFIT_DAYS)
+    # Its predictors are still daily, and they are what moves a forecast.
+    past = epoch.forecast(wanted, refit_daily=False)
     bins = _market_bins(forecaster, past)
     bins = with_winners(bins[bins["p_market"].notna()], forecaster.records.results, forecaster.stations)
     return Learner(past, bins[bins["won"].notna()], lead, recalibrate=recalibrate)

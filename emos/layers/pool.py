@@ -7,7 +7,7 @@ Probabilities are [event, bin] arrays, padded with zeros.
 
 import numpy as np
 from pydantic import BaseModel
-from scipy import optimize, special
+from scipy import optimize
 
 from emos.arrays import Array
 
@@ -32,20 +32,24 @@ def fit_pool(market: Array, model: Array, outcome: Array, *, use_model: bool = T
 
     def loss(point: Array) -> tuple[float, Array]:
         logs, pull = _log_pool(point, features, listed), (point - prior) / _PRIOR_SD**2
-        slope = np.einsum("ebk,eb->k", features, np.exp(logs) - outcome)
+        slope = features.reshape(2, -1) @ (np.exp(logs) - outcome).ravel()
         return pull @ (point - prior) / 2 - logs[outcome == 1].sum(), slope + pull
 
     if not len(outcome):
         return Pool()
     bounds = [(0.25, 4.0), (0.0, 2.0 if use_model else 0.0)]
-    sharpness, weight = optimize.minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=bounds).x
+    sharpness, weight = optimize.minimize(
+        loss, prior, jac=True, method="L-BFGS-B", bounds=bounds, options={"gtol": 1e-2}
+    ).x
     return Pool(sharpness=sharpness, model_weight=weight / sharpness, events=len(outcome))
 
 
 def _features(market: Array, model: Array) -> Array:
     market_logs, model_logs = (np.log(np.maximum(probability, _FLOOR)) for probability in (market, model))
-    return np.stack([market_logs, model_logs - market_logs], axis=-1)
+    return np.stack([market_logs, model_logs - market_logs])
 
 
 def _log_pool(point: Array, features: Array, listed: Array) -> Array:
-    return np.asarray(special.log_softmax(np.where(listed, features @ point, -np.inf), axis=1))
+    # The floor and the bounds keep these logs above −50, so they need no rescaling.
+    logs = np.where(listed, point[0] * features[0] + point[1] * features[1], -np.inf)
+    return np.asarray(logs - np.log(np.exp(logs) @ np.ones(logs.shape[1]))[:, None])

@@ -16,9 +16,8 @@ from emos.layers.pool import Pool, fit_pool
 from emos.layers.recalibration import MIN_EVENTS, Trial, try_maps
 from emos.markets.ladders import as_column, as_matrix
 from emos.model.training import period_start
-from emos.timeline import DAY, instants, is_public, moment_of
+from emos.timeline import LAYERS_MEMORY, instants, is_public, moment_of
 
-MEMORY = 364 * DAY
 LAYERED = ["p_raw", "p_model", "p_pooled", "p_sharpened", "confidence", "tier"]
 
 
@@ -101,5 +100,5 @@ class _Past:
         self._dates, self._known_at, self._values = instants(dates), instants(known_at), values
 
     def known_at(self, cutoff: np.datetime64) -> list[Array]:
-        known = is_public(self._known_at, cutoff) & (self._dates >= cutoff - MEMORY)
+        known = is_public(self._known_at, cutoff) & (self._dates >= cutoff - LAYERS_MEMORY)
         return [values[known] for values in (self._dates, *self._values)]

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from emos.markets.ladders import EVENT_KEY, is_whole, numbered
+from emos.markets.ladders import EVENT_KEY, is_whole
 from emos.records import QUOTE
 from emos.settlement.truths import TRUTHS
 from emos.stations import Stations
@@ -13,12 +13,10 @@ from emos.units import whole_degrees
 MAX_PRICE_AGE = 6 * HOUR
 PRICE_SUM_RANGE = (0.85, 1.25)
 
-_BIN_KEY = [*EVENT_KEY, "unit", "low", "high"]
-
 
 def listed_events(prices: pd.DataFrame, stations: Stations) -> pd.DataFrame:
     """Each priced event, with the truth that it settles on."""
-    events = prices[EVENT_KEY].drop_duplicates().astype({"venue": str, "station": str})
+    events = prices[EVENT_KEY].drop_duplicates()
     markets = events[["venue", "station"]].drop_duplicates()
     truths = [stations.truth_of(venue, icao).name for venue, icao in markets.itertuples(index=False)]
     return events.merge(markets.assign(truth=pd.Series(truths, markets.index, dtype=str)))
@@ -29,19 +27,27 @@ def quoted_ladders(prices: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
 
     `p_market` is the normalised price. Where it is NaN, `no_market` gives the reason.
     """
-    rows = prices.astype({"venue": str, "station": str, "unit": str}).merge(events, on=EVENT_KEY)
-    rows = rows[is_public(instants(rows["time"]), instants(rows["decided_at"]))]
-    bins = numbered(rows.sort_values("time").drop_duplicates(_BIN_KEY, keep="last"))
+    found = prices[EVENT_KEY].merge(events[EVENT_KEY].assign(position=np.arange(len(events))), "left")["position"]
+    rows = np.flatnonzero(found.notna())
+    event = found.to_numpy()[rows].astype(int)
+    time, low, high = instants(prices["time"])[rows], prices["low"].to_numpy()[rows], prices["high"].to_numpy()[rows]
+    order = np.flatnonzero(is_public(time, instants(events["decided_at"])[event]))
+    order = order[np.lexsort((time[order], high[order], low[order], event[order]))]
+    order = order[
+        ~pd.DataFrame({"event": event[order], "low": low[order], "high": high[order]}).duplicated(keep="last")
+    ]
+    of_event = events.drop(columns=EVENT_KEY).iloc[event[order]].reset_index(drop=True)
+    bins = prices.iloc[rows[order]].reset_index(drop=True).join(of_event).assign(event=pd.factorize(event[order])[0])
     stale = instants(bins["decided_at"]) - instants(bins["time"]) > MAX_PRICE_AGE
     bins.loc[stale, list(QUOTE)] = np.nan
 
     event = bins["event"].to_numpy()
     total = bins.groupby("event")["price"].sum(skipna=False).to_numpy()[event]
     whole = is_whole(bins)[event]
-    low, high = PRICE_SUM_RANGE
+    least, most = PRICE_SUM_RANGE
     reason = np.select(
-        [~whole, np.isnan(total), (total < low - 1e-9) | (total > high + 1e-9)],
-        ["the ladder lacks a bin", "a bin has no price under 6 hours old", f"prices sum outside {low}–{high}"],
+        [~whole, np.isnan(total), (total < least - 1e-9) | (total > most + 1e-9)],
+        ["the ladder lacks a bin", "a bin has no price under 6 hours old", f"prices sum outside {least}–{most}"],
         "",
     )
     p_market = bins["price"] / np.where(reason == "", total, np.nan)
@@ -53,8 +59,7 @@ def with_winners(bins: pd.DataFrame, results: pd.DataFrame, stations: Stations) 
 
     The winner contains the stored result or, where none is stored, the observation.
     """
-    paid = results.astype({"venue": str, "station": str, "unit": str})
-    paid = bins[EVENT_KEY].merge(paid, how="left", on=EVENT_KEY)
+    paid = bins[EVENT_KEY].merge(results, how="left", on=EVENT_KEY)
     has_result = paid["unit"].notna().to_numpy()
     observed = whole_degrees(bins["observed_c"], bins["unit"])
     low, high = (np.where(has_result, paid[end], observed) for end in ("low", "high"))

@@ -16,7 +16,7 @@ _SLOPE_RIDGE = 70
 _CLIP = 2.0
 _SD_PER_MEAN_ABSOLUTE = 1.25
 # A departure begins to be believed at the first of these, in typical errors, and is at the second.
-_SHIFT_GATE = (1.7, 2.7)
+_SHIFT_GATE = (2.0, 3.0)
 _SHIFT_AFTER_DAYS = 20
 
 
@@ -61,9 +61,9 @@ def _sudden_shift(history: History, residuals: Array, settled: Array) -> Array:
     # Clipped, so that it takes several days in a row and not one bad observation.
     steadily = history.verified_mean(np.clip(own / typical, -4, 4), _SUDDEN, 0.2)
     belief = np.interp(np.abs(steadily), _SHIFT_GATE, (0, 1)) * settled
-    # The belief fades about as fast as the ordinary bias takes the shift over.
-    belief = decaying(np.maximum, belief, 2 * _RECENT)
-    return np.asarray(belief * history.verified_mean(own, 2.5, 0.1))
+    # Once believed, it is watched until the ordinary bias has taken the shift over.
+    lingering = decaying(np.maximum, belief, _RECENT) - belief
+    return np.asarray(belief * history.verified_mean(own, _SUDDEN, 0.2) + lingering * history.verified_mean(own, 6))
 
 
 def _weather_dependent(history: History, forecast: Array, residuals: Array, typical: Array) -> Array:

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from emos.arrays import Array
+from emos.arrays import Array, filled
 
 Layout: TypeAlias = Mapping[str, tuple[str, ...]]
 Parameters: TypeAlias = Mapping[str, Array]
@@ -73,12 +73,12 @@ class Inputs:
         leads = tuple(dict.fromkeys(name.partition("/")[0] for name in layout.get("lead_variance", ())))
         lead_codes, lead_values = pd.factorize(rows["lead"])
         return cls(
-            forecast=np.nan_to_num(forecast),
+            forecast=filled(forecast),
             present=(~np.isnan(forecast)).astype(float),
-            skill=np.nan_to_num(stack("skill", layout["weight"] if "skill" in layout else ())),
-            mean_terms=np.nan_to_num(stack("mean", layout.get("mean", ()))),
+            skill=filled(stack("skill", layout["weight"] if "skill" in layout else ())),
+            mean_terms=filled(stack("mean", layout.get("mean", ()))),
             variance_terms=np.vstack([np.ones(len(rows)), stack("variance", VARIANCE_TERMS[1:])]),
-            scale_terms=np.nan_to_num(stack("scale", layout.get("scale", ()))),
+            scale_terms=filled(stack("scale", layout.get("scale", ()))),
             absence_variance=rows["absence_variance"].to_numpy(float),
             site=positions(rows["site"], layout.get("site", ())),
             lead=positions(lead_values.astype(str), leads)[lead_codes],
@@ -100,7 +100,8 @@ def predict(parameters: Parameters, inputs: Inputs) -> Prediction:
     """The site block is left out of the derivatives: each row's is 1 at its own site."""
     logits = parameters["weight"][:, None]
     if "skill" in parameters:
-        logits = logits + parameters["skill"] * inputs.skill
+        logits = parameters["skill"] * inputs.skill
+        logits += parameters["weight"][:, None]
     weights = _bounded_exp(logits) * inputs.present
     weights /= weights.sum(axis=0)
     forecast = inputs.forecast - parameters["offset"][:, None] if "offset" in parameters else inputs.forecast
@@ -139,5 +140,5 @@ def predict(parameters: Parameters, inputs: Inputs) -> Prediction:
 
 
 def _bounded_exp(values: Array) -> Array:
-    bounded: Array = np.exp(np.clip(values, -_MAX_LOG, _MAX_LOG))
-    return bounded
+    bounded = np.clip(values, -_MAX_LOG, _MAX_LOG)
+    return np.asarray(np.exp(bounded, out=bounded))

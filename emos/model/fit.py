@@ -44,6 +44,13 @@ class Fit(BaseModel):
     def id(self) -> str:
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
 
+    def free_parameters(self) -> dict[tuple[str, str], float]:
+        return {
+            (block, name): equations.free_nu(value) if block == "nu" else value
+            for block, values in self.parameters.items()
+            for name, value in zip(values, _free(block, np.array(list(values.values()))), strict=True)
+        }
+
     def apply(self, rows: pd.DataFrame) -> dict[str, Array]:
         """`mu_c`, `sigma_c`, `nu` and each source's weight for rows of predictors."""
         layout = {block: tuple(values) for block, values in self.parameters.items()}

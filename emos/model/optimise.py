@@ -1,5 +1,6 @@
 """Minimising the penalised CRPS with L-BFGS-B and analytic gradients."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -36,8 +37,8 @@ _CENTRES = {
     ("scale", "age"): 0.12,
 }
 
-# In coordinates where the curvature is one, this gradient is a thousandth of a standard error.
-_TOLERANCE = 1e-3
+# In coordinates where the curvature is one, this gradient is a hundredth of a standard error.
+_TOLERANCE = 1e-2
 _STEPS_PER_METRIC = 8
 _MAX_METRICS = 25
 
@@ -73,7 +74,12 @@ class Objective:
 
     @cached_property
     def centre(self) -> Array:
-        return np.array([_CENTRES.get((block, name), 0.0) for block in self.slices for name in self.layout[block]])
+        return self.point_at({})
+
+    def point_at(self, values: Mapping[tuple[str, str], float]) -> Array:
+        """Free parameters by block and name, with those not given at their prior."""
+        given = {**_CENTRES, **values}
+        return np.array([given.get((block, name), 0.0) for block in self.slices for name in self.layout[block]])
 
     def unpack(self, point: Array) -> Parameters:
         held = {block: np.zeros(len(self.layout[block])) for block in self.fixed}

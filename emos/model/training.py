@@ -20,7 +20,7 @@ DESCRIPTIVE = ("bias", "shift", "raw", "raw_variance", "age_hours")
 _VALIDATION_WEEKS = 12
 _MIN_VALIDATION_WEEKS = 3
 # Held-out scores settle long before the parameters do.
-_VALIDATION_TOLERANCE = 2e-2
+_VALIDATION_TOLERANCE = 3e-2
 _A_MONDAY = np.datetime64("1970-01-05", "us")
 
 
@@ -41,10 +41,14 @@ class Trainer:
         self._recipe = recipe
         self._levels: dict[np.datetime64, tuple[Level, ...]] = {}
 
-    def can_fit(self, cutoff: np.datetime64) -> bool:
-        return len(self._known(cutoff)) >= MIN_TRAINING_ROWS
+    def rows_known(self, cutoff: np.datetime64) -> int:
+        return int(is_public(self._observed_at, cutoff).sum())
 
-    def fit(self, cutoff: np.datetime64) -> Fit:
+    def can_fit(self, cutoff: np.datetime64) -> bool:
+        return self.rows_known(cutoff) >= MIN_TRAINING_ROWS
+
+    def fit(self, cutoff: np.datetime64, near: Fit | None = None) -> Fit:
+        """The search starts from `near`, an earlier fit, where there is one."""
         if not self.can_fit(cutoff):
             raise NotEnoughDataError(f"A fit needs {MIN_TRAINING_ROWS} days with a forecast and an observation.")
         monday = period_start(np.array([cutoff]), 7)[0]
@@ -55,7 +59,7 @@ class Trainer:
         # The adaptive predictors leave nothing for a station's intercept to do.
         adopted = {"L1"} if self._recipe.is_adaptive else {str(level.name) for level in levels if level.adopted}
         objective = objective_for(rows, self._recipe, adopted)
-        optimum = minimise(objective)
+        optimum = minimise(objective, objective.point_at(near.free_parameters()) if near else None)
         scores = pd.Series(objective.row_scores(optimum.point)).groupby(rows["lead"].to_numpy()).mean()
         parameters = objective.unpack(optimum.point)
         return Fit(
@@ -75,7 +79,7 @@ class Trainer:
         )
 
     def _known(self, cutoff: np.datetime64) -> pd.DataFrame:
-        return self._rows.iloc[: int(is_public(self._observed_at, cutoff).sum())]
+        return self._rows.iloc[: self.rows_known(cutoff)]
 
     def _validate(self, monday: np.datetime64) -> tuple[Level, ...]:
         """Try each level on top of those already adopted, leaving out one recent week at a time."""

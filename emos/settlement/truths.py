@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 
 from emos.arrays import Array
-from emos.timeline import DAY, day_starts
 
 Counts = Literal["all_reports", "routine_reports", "climate_report"]
 
@@ -17,10 +16,13 @@ class Truth:
     standard_time: bool
 
     def starts(self, dates: Array, zone: str) -> Array:
+        # Imported here so that listing the stations does not wait for pandas.
+        from emos.timeline import day_starts
+
         return day_starts(dates, zone, standard_time=self.standard_time)
 
     def ends(self, dates: Array, zone: str) -> Array:
-        return self.starts(np.asarray(dates + DAY), zone)
+        return self.starts(np.asarray(dates + np.timedelta64(1, "D")), zone)
 
 
 METAR = Truth("metar", standard_time=False)

@@ -8,7 +8,6 @@ import numpy as np
 
 from emos.forecasting.backtest import backtest, days_to_replay
 from emos.forecasting.forecaster import TRAINING_LEADS, Forecaster
-from emos.forecasting.outlook import LAYERS_REACH
 from emos.forecasting.rivals import compare_recipes
 from emos.model.recipes import Recipe
 from emos.report.files import Report
@@ -41,9 +40,9 @@ def replay_report(
     store: Store, stations: Stations, replay: Replay, policy: Policy, *, simulated: bool = False
 ) -> Report:
     schedule, end = Schedule(replay.at), dt.datetime.combine(replay.last, dt.time(0), dt.UTC)
-    first, last = np.datetime64(replay.first) - LAYERS_REACH, np.datetime64(replay.last)
+    first, last = np.datetime64(replay.first), np.datetime64(replay.last)
     records = store.read(
-        lambda snapshot: load_records(snapshot, stations, schedule, [replay.lead], prices_from=first, prices_to=last)
+        lambda snapshot: load_records(snapshot, stations, schedule, [replay.lead], first=first, last=last)
     )
     forecaster = Forecaster(records, stations, replay.recipe, schedule, {*TRAINING_LEADS, replay.lead})
     resolved = backtest(forecaster, replay.first, replay.last, replay.lead, replay.stations, replay.venues)

@@ -10,7 +10,6 @@ from emos.trading.policy import Policy
 from flows.commands.backtest import Replay, replay_report
 from flows.commands.forecast import Question, ladders_at
 from flows.display.console import say
-from flows.display.ladders import show_ladders
 from flows.display.publish import publish
 from ingest.files.importing import import_tables
 from ingest.files.tables import parse_table
@@ -37,6 +36,4 @@ def demo(out: Path, as_json: bool) -> None:
         report = replay_report(store, stations, replay, Policy(), simulated=True)
         ladders = ladders_at(store, stations, Question(list(stations.values()), (), recipe, now), Policy())
     report.content["ladders"] = ladders
-    if not as_json:
-        show_ladders(ladders)
-    publish(report, out, as_json)
+    publish(report, out, as_json, ladders)

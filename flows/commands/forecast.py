@@ -7,13 +7,13 @@ from typing import Any
 
 from emos.errors import NotEnoughDataError
 from emos.forecasting.forecaster import MIN_VERIFIED_DAYS, TRAINING_LEADS, Forecaster
-from emos.forecasting.outlook import LAYERS_REACH, Outlook, coming_days, make_outlook
+from emos.forecasting.outlook import Outlook, coming_days, make_outlook
 from emos.model.recipes import Recipe
 from emos.records import Records
 from emos.report.health import settlements
 from emos.report.ladders import describe_ladders
 from emos.stations import Station, Stations
-from emos.timeline import Schedule, instant, instants, is_public
+from emos.timeline import DAY, Schedule, instant, instants, is_public
 from emos.trading.policy import Policy
 from flows.display.console import say, show_json
 from flows.display.ladders import show_ladders
@@ -32,8 +32,8 @@ class Question:
 
 def outlook_at(store: Store, stations: Stations, question: Question) -> tuple[Outlook, Records]:
     now, schedule = question.now, Schedule(question.now)
-    first = instant(now) - LAYERS_REACH
-    records = store.read(lambda snapshot: load_records(snapshot, stations, schedule, TRAINING_LEADS, prices_from=first))
+    first = instant(now) - 2 * DAY
+    records = store.read(lambda snapshot: load_records(snapshot, stations, schedule, TRAINING_LEADS, first=first))
     forecaster = Forecaster(records, stations, question.recipe, schedule)
     outlook = make_outlook(forecaster, coming_days(question.stations, now), plain_bins=True).at_venues(
         question.venues, stations

@@ -12,7 +12,6 @@ from emos.report.health import health, settlements
 from emos.report.ladders import describe_ladders
 from emos.scoring.resolved import VERDICT_LEAD, resolve
 from emos.settlement.observed import with_observed
-from emos.timeline import local_today
 from flows.workspace import Workspace
 from ingest.attribution import credits
 from ingest.store import Snapshot, issued
@@ -34,7 +33,7 @@ def issued_report(
     outlook = outlook.where(lambda rows: rows["station"].isin(codes)).at_venues(venues, stations)
 
     newest = outlook.forecasts.groupby(["station", "truth"], as_index=False)["decided_at"].max()
-    today = pd.Series({icao: pd.Timestamp(local_today(now, one.timezone)) for icao, one in stations.items()})
+    today = pd.Series({icao: pd.Timestamp(one.today(now)) for icao, one in stations.items()})
     coming = outlook.changed(lambda rows: rows.merge(newest)).where(
         lambda rows: rows["date"] >= today[rows["station"]].to_numpy()
     )

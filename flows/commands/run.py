@@ -8,7 +8,6 @@ from emos.model.recipes import recipe_named
 from flows.commands.forecast import Question, outlook_at
 from flows.commands.report import issued_report
 from flows.display.console import say
-from flows.display.ladders import show_ladders
 from flows.display.progress import Progress, report_problems
 from flows.display.publish import publish
 from flows.workspace import Workspace
@@ -61,6 +60,5 @@ def run_daily(
 
     store.write("Issue forecasts", record)
     report = issued_report(workspace, now)
-    if not as_json:
-        show_ladders([ladder for ladder in report.content["ladders"] if ladder["decided_at"] == now])
-    publish(report, workspace.reports / "issued", as_json)
+    just_issued = [ladder for ladder in report.content["ladders"] if ladder["decided_at"] == now]
+    publish(report, workspace.reports / "issued", as_json, just_issued)

@@ -3,7 +3,6 @@
 import datetime as dt
 
 from emos.stations import Station
-from emos.timeline import local_today
 from flows.display.console import show, show_json, table
 
 
@@ -16,7 +15,7 @@ def list_stations(stations: list[Station], now: dt.datetime, as_json: bool) -> N
 
 
 def _markets(station: Station, now: dt.datetime) -> str:
-    rules = {venue: market.rule_on(local_today(now, station.timezone)) for venue, market in station.markets.items()}
+    rules = {venue: market.rule_on(station.today(now)) for venue, market in station.markets.items()}
     return "\n".join(
         f"{venue}: °{rule.unit}, {rule.counts.replace('_', ' ')}" if rule else f"{venue}: not listed"
         for venue, rule in rules.items()

@@ -3,10 +3,12 @@
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import Any, TextIO
 
 from rich import box
 from rich.console import Console, RenderableType
+from rich.segment import Segment, Segments
 from rich.table import Table
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -43,6 +45,16 @@ def table(title: str, headers: Sequence[str], rows: Iterable[Sequence[object]], 
     for row in rows:
         made.add_row(*(printable(str(cell)) for cell in row))
     return made
+
+
+def side_by_side(tables: Iterable[Table], width: int) -> Segments:
+    """As many across as fit. Rich's own columns measure each table three times over."""
+    console = console_for(sys.stdout)
+    options = console.options.update_width(min(width, console.width))
+    blocks = [console.render_lines(one, options) for one in tables]
+    across, blank = max(1, console.width // width), [Segment(" " * width)]
+    rows = (zip_longest(*blocks[start : start + across], fillvalue=blank) for start in range(0, len(blocks), across))
+    return Segments(part for row in rows for lines in row for line in (*lines, [Segment.line()]) for part in line)
 
 
 def printable(text: str) -> str:

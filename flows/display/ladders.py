@@ -1,16 +1,18 @@
 """The coming days' bin probabilities in the terminal."""
 
+from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from rich.columns import Columns
 from rich.table import Table
 
 from emos.report.formats import number, percent, trade_advice
-from flows.display.console import printable, show, table
+from flows.display.console import printable, show, side_by_side, table
+
+_WIDTH = 52
 
 
-def show_ladders(ladders: list[dict[str, Any]]) -> None:
+def show_ladders(ladders: Sequence[dict[str, Any]]) -> None:
     for (icao, city), days in groupby(ladders, lambda ladder: (ladder["station"], ladder["city"])):
         listed = list(days)
         ages = max((ladder["run_age_hours"] for ladder in listed), key=len)
@@ -18,7 +20,7 @@ def show_ladders(ladders: list[dict[str, Any]]) -> None:
             f"{city} ({icao}). Runs used, hours old: "
             + ", ".join(f"{source} {age:.0f}" for source, age in ages.items()),
             "",
-            Columns(map(_ladder_table, listed), padding=(0, 2)),
+            side_by_side(map(_ladder_table, listed), _WIDTH),
             "",
         )
     show("A tier, 1 to 10, is how reliable the bin's yes/no call has been. It is not an edge.", "")

@@ -1,17 +1,23 @@
 """Writing a report's files, and showing its headline."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from emos.report.files import Report
 from flows.display.console import say, show_json
+from flows.display.ladders import show_ladders
 from flows.display.scores import show_scores
 from flows.workspace import write_files
 
 
-def publish(report: Report, folder: Path, as_json: bool) -> None:
+def publish(report: Report, folder: Path, as_json: bool, ladders: Sequence[dict[str, Any]] = ()) -> None:
+    """The files come first, so that a closed pipe cannot lose them."""
     write_files(folder, report.files())
     if as_json:
         show_json(report.content)
     else:
+        if ladders:
+            show_ladders(ladders)
         show_scores(report.content)
     say(f"{'Simulated report' if report.content['simulated'] else 'Report'}: {folder / 'report.html'}")

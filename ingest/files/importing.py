@@ -66,9 +66,23 @@ def _refuse_contradictions(table: schema.Table, rows: pd.DataFrame) -> None:
 def _refuse_overlaps(transaction: Transaction, prices: pd.DataFrame) -> None:
     dates = instants(prices["date"])
     stored = transaction.read(
-        schema.PRICES, list(BIN), first=dates.min(), last=dates.max(), reduce=pd.DataFrame.drop_duplicates
+        schema.PRICES,
+        list(BIN),
+        first=dates.min(),
+        last=dates.max(),
+        stations=list(prices["station"].unique()),
+        reduce=pd.DataFrame.drop_duplicates,
     )
-    if overlap := first_overlap(pd.concat([prices[[*BIN, "file", "row"]].drop_duplicates(list(BIN)), stored])):
+    if overlap := first_overlap(
+        pd.concat(
+            [
+                prices[[*BIN, "file", "row"]]
+                .drop_duplicates(list(BIN))
+                .astype({"venue": str, "station": str, "unit": str}),
+                stored,
+            ]
+        )
+    ):
         other, ours = sorted(overlap, key=lambda one: np.nan_to_num(one["row"], nan=-1))
         labels = [bin_label(one["low"], one["high"], one["unit"]) for one in (ours, other)]
         fault = "overlaps" if ours["unit"] == other["unit"] else "is in another unit than"
@@ -80,9 +94,14 @@ def _refuse_overlaps(transaction: Transaction, prices: pd.DataFrame) -> None:
 
 def _summarise(transaction: Transaction, changed: pd.DataFrame) -> None:
     """Members may arrive in several imports, so runs are summarised from all that is stored."""
-    touched = changed[["station", "date", "source"]].drop_duplicates()
-    dates = instants(touched["date"])
-    members = transaction.read(schema.MEMBERS, first=dates.min(), last=dates.max(), reduce=touched.merge)
+    dates = pd.unique(instants(changed["date"]))
+    members = transaction.read(
+        schema.MEMBERS,
+        first=dates.min(),
+        last=dates.max(),
+        stations=list(changed["station"].unique()),
+        reduce=lambda rows: rows[rows["date"].isin(dates) & rows["source"].isin(changed["source"].unique())],
+    )
     transaction.upsert(schema.FORECASTS, summarise_members(members).assign(imported=True))
 
 

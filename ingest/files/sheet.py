@@ -38,11 +38,14 @@ class Sheet:
 
     def parsed(self, column: str, parse: Callable[[pd.Index], Array]) -> Array:
         """Parse each distinct text of a column once. `parse` raises `CellError` for a bad one."""
-        cells = self.cells[column].cat.remove_unused_categories()
-        try:
-            return np.asarray(parse(cells.cat.categories)[cells.cat.codes.to_numpy()])
-        except CellError as error:
-            self.refuse((cells == error.text).to_numpy(), f"{column} {error.text[:60]!r} {error.cause}")
+        values, codes = self._distinct(column, parse)
+        return np.asarray(values[codes])
+
+    def labels(self, column: str, parse: Callable[[pd.Index], Array]) -> pd.Categorical:
+        """`parsed` for names, which are held once each."""
+        values, codes = self._distinct(column, parse)
+        merged, names = pd.factorize(values, sort=True)
+        return pd.Categorical.from_codes(merged[codes], pd.Index(names, dtype=str), validate=False)
 
     def check(self, wrong: Array, cause: str) -> None:
         if wrong.any():
@@ -52,7 +55,15 @@ class Sheet:
         raise InputError(f"{self.path}, row {self.cells.index[wrong.argmax()]}: {cause}.")
 
     def where(self, keep: Array) -> "Sheet":
-        return Sheet(self.path, self.cells[keep])
+        return self if keep.all() else Sheet(self.path, self.cells[keep])
+
+    def _distinct(self, column: str, parse: Callable[[pd.Index], Array]) -> tuple[Array, Array]:
+        cells = self.cells[column].array
+        used = np.bincount(cells.codes, minlength=len(cells.categories)) > 0
+        try:
+            return parse(cells.categories[used]), (np.cumsum(used, dtype="int32") - 1)[cells.codes]
+        except CellError as error:
+            self.refuse(np.asarray(cells == error.text), f"{column} {error.text[:60]!r} {error.cause}")
 
 
 class CellError(Exception):
@@ -91,8 +102,9 @@ def _parquet_cells(path: Path) -> pd.DataFrame:
     columns = []
     for field in file.schema_arrow:
         if not pyarrow.types.is_nested(field.type):
-            values = file.read([field.name]).column(0).to_pandas()
-            columns.append(_trimmed(values.astype("category")).rename(column_name(field.name)))
+            values = file.read([field.name]).column(0).combine_chunks().dictionary_encode()
+            distinct, codes = values.dictionary.to_pandas().astype(str).fillna(""), values.indices.fill_null(-1)
+            columns.append(_trimmed(pd.Index(distinct), codes.to_numpy()).rename(column_name(field.name)))
     cells = pd.concat(columns, axis=1) if columns else pd.DataFrame()
     return cells.set_axis(cells.index + 1)[(cells != "").any(axis=1).to_numpy()]
 
@@ -130,7 +142,9 @@ def _text_cells(path: Path, gzipped: bool, known: Collection[str]) -> pd.DataFra
         found = re.search(r"(line|row) (\d+)", str(error))
         where = f", row {int(found[2]) + header + (found[1] == 'row')}" if found else ""
         raise InputError(f"{path}{where}: a quotation mark is never closed, or the row has too many cells.") from error
-    cells = pd.DataFrame({position: _trimmed(cells[position]) for position in cells}).set_axis(cells.index + header + 1)
+    cells = pd.DataFrame(
+        {position: _trimmed(cells[position].cat.categories, cells[position].cat.codes.to_numpy()) for position in cells}
+    ).set_axis(cells.index + header + 1)
 
     header_again = _each(cells[0], lambda texts: texts.map(column_name) == names[0])
     header_again &= _each(cells[1], lambda texts: texts.map(column_name) == [*names, ""][1])
@@ -156,12 +170,12 @@ def _text(path: Path, gzipped: bool) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
 
 
-def _trimmed(column: pd.Series) -> pd.Series:
-    texts = column.cat.categories.astype(str).str.replace("[\u200b\ufeff]", "", regex=True)
+def _trimmed(texts: pd.Index, codes: Array) -> pd.Series:
+    texts = texts.astype(str).str.replace("[\u200b\ufeff]", "", regex=True)
     texts = (texts if texts.str.isascii().all() else texts.str.replace("º", "°").str.normalize("NFKC")).str.strip()
     # The code of a missing cell is −1, which picks the empty text added at the end.
-    codes, distinct = pd.factorize(texts.append(pd.Index([""])))
-    return pd.Series(pd.Categorical.from_codes(codes[column.cat.codes.to_numpy()], distinct))
+    merged, distinct = pd.factorize(texts.append(pd.Index([""])))
+    return pd.Series(pd.Categorical.from_codes(merged.astype("int32")[codes], distinct, validate=False))
 
 
 def _each(column: pd.Series, test: Callable[[pd.Index], Array]) -> Array:

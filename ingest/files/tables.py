@@ -44,22 +44,27 @@ def parse_table(path: Path, stations: Stations, table: str | None = None, day_fi
     sheet = whole
     calendar = Calendar.of(sheet, ["date", "available_at", "init_time", "time"], day_first)
     # Checked before rows without a value go, so that a line of stray text is not dropped unseen.
-    icao = sheet.parsed("station", cells.station_codes(stations))
+    icao = sheet.labels("station", cells.station_codes(stations))
     dates = sheet.parsed("date", calendar.dates)
     keep = ~sheet.parsed(_VALUE[table], cells.is_missing) if table in _VALUE else np.ones(len(icao), bool)
     sheet = sheet.where(keep)
 
-    unit = sheet.parsed("unit", cells.units)
-    columns = {"file": str(path), "row": sheet.cells.index, "station": icao[keep], "date": dates[keep]}
+    unit = sheet.labels("unit", cells.units)
+    columns = {
+        "file": pd.Categorical.from_codes(np.zeros(len(unit), "int8"), [str(path)]),
+        "row": sheet.cells.index,
+        "station": icao[keep],
+        "date": dates[keep],
+    }
     if table == "forecasts":
         columns |= {"tmax_c": _temperatures(sheet, unit)} | _runs(sheet, calendar)
     elif table == "observations":
-        basis = sheet.parsed("truth", _truths) if "truth" in sheet.cells else METAR.name
+        basis = sheet.labels("truth", _truths) if "truth" in sheet.cells else METAR.name
         columns |= {"tmax_c": _temperatures(sheet, unit), "basis": basis, "available_at": _never(sheet)}
     else:
-        columns |= {"venue": sheet.parsed("venue", cells.venues(stations)), "unit": unit} | _bounds(sheet, unit)
+        columns |= {"venue": sheet.labels("venue", cells.venues(stations)), "unit": unit} | _bounds(sheet, unit)
         columns |= _quotes(sheet, calendar) if table == "prices" else {"settled_value": np.nan}
-    return Parsed(table, pd.DataFrame(columns), int((~keep).sum()))
+    return Parsed(table, pd.DataFrame(columns, copy=False), int((~keep).sum()))
 
 
 def _recognise(sheet: Sheet, chosen: str | None) -> str:
@@ -87,13 +92,13 @@ def _recognise(sheet: Sheet, chosen: str | None) -> str:
     return table
 
 
-def _temperatures(sheet: Sheet, unit: Array) -> Array:
+def _temperatures(sheet: Sheet, unit: pd.Categorical) -> Array:
     celsius = to_celsius(sheet.parsed("tmax", cells.numbers), unit)
     _check_possible(sheet, "tmax", is_impossible(celsius), unit)
     return celsius
 
 
-def _check_possible(sheet: Sheet, column: str, impossible: Array, unit: Array) -> None:
+def _check_possible(sheet: Sheet, column: str, impossible: Array, unit: pd.Categorical) -> None:
     if impossible.any():
         first = int(impossible.argmax())
         value = f"{sheet.cells[column].iloc[first]} °{unit[first]}"
@@ -104,12 +109,12 @@ def _runs(sheet: Sheet, calendar: Calendar) -> dict[str, object]:
     available_at = in_utc(sheet.parsed("available_at", calendar.required_instants))
     init_time = in_utc(sheet.parsed("init_time", calendar.instants)) if "init_time" in sheet.cells else _never(sheet)
     sheet.check(init_time > available_at, "available_at is before init_time, but no run is public before it starts")
-    member = sheet.parsed("member", cells.members) if "member" in sheet.cells else "0"
-    source = sheet.parsed("source", cells.names)
+    member = sheet.labels("member", cells.members) if "member" in sheet.cells else "0"
+    source = sheet.labels("source", cells.names)
     return {"source": source, "available_at": available_at, "init_time": init_time, "member": member}
 
 
-def _bounds(sheet: Sheet, unit: Array) -> dict[str, object]:
+def _bounds(sheet: Sheet, unit: pd.Categorical) -> dict[str, object]:
     ends = {}
     for end, open_end in (("low", -np.inf), ("high", np.inf)):
         degrees = sheet.parsed(end, cells.numbers) + 0.0

@@ -9,7 +9,6 @@ from functools import partial
 import pandas as pd
 
 from emos.stations import Station
-from emos.timeline import local_today
 from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
 from ingest.markets.events import Book, Event, Quote, Skipped, Venue, conflict
 from ingest.markets.kalshi import Kalshi
@@ -45,7 +44,7 @@ def plan_history(venue: Venue, wanted: Wanted, ledger: Ledger) -> list[Job]:
             one
             for one in stations
             if one.markets[venue.name].rule_on(day)
-            and day < local_today(wanted.now, one.timezone)
+            and day < one.today(wanted.now)
             and ledger.needs(venue.name, one.icao, midnight(day), "history")
             and (not wanted.live or (since[one.icao] or wanted.now + ONE_DAY) <= midnight(day))
         ]

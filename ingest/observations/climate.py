@@ -10,7 +10,7 @@ import pandas as pd
 from emos.records import DATE, INSTANT
 from emos.settlement.truths import CLIMATE_REPORT
 from emos.stations import Station
-from emos.timeline import instants, local_today
+from emos.timeline import instants
 from emos.units import is_impossible, to_celsius
 from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
 from ingest.observations import iem
@@ -23,7 +23,7 @@ ROUTE = "IEM"
 def plan(wanted: Wanted, ledger: Ledger, attempt: int) -> list[Job]:
     jobs = []
     for station in (one for one in wanted.stations if CLIMATE_REPORT in one.truths and attempt == 0):
-        ended = [day for day in wanted.days() if day < local_today(wanted.now, station.timezone)]
+        ended = [day for day in wanted.days() if day < station.today(wanted.now)]
         needed = [day for day in ended if ledger.needs(SOURCE, station.icao, midnight(day), ROUTE)]
         for _, days in groupby(needed, lambda day: day.year):
             jobs.append(Job(SOURCE, ROUTE, Cost(1, 400_000), partial(fetch, station, list(days))))

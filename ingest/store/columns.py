@@ -1,5 +1,6 @@
 """One column as one Zarr array: labels as codes, and times as CF integers that xarray decodes."""
 
+from collections.abc import Collection
 from typing import Any, cast
 
 import numpy as np
@@ -42,6 +43,9 @@ class Column:
         values = np.asarray(self.array[rows])
         return values.astype(object) if self.kind == TEXT else values
 
+    def is_among(self, rows: slice, labels: Collection[str]) -> Array:
+        return np.asarray(np.isin(self.labels, list(labels))[self.stored(rows)])
+
     def encode(self, values: pd.Series) -> Array:
         """New labels get the next codes, which `append` and `overwrite` then record."""
         if self.kind == LABEL:
@@ -54,7 +58,7 @@ class Column:
 
     def decode(self, stored: Array) -> Any:
         if self.kind == LABEL:
-            return pd.array(self.labels, dtype=str).take(stored)
+            return pd.Categorical.from_codes(stored, pd.Index(self.labels, dtype=str), validate=False)
         if self.kind == INSTANT:
             return in_utc(stored.view(DATE))
         return stored.view(DATE) if self.kind == DATE else stored

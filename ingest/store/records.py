@@ -11,7 +11,7 @@ from emos.errors import InputError
 from emos.markets.quotes import MAX_PRICE_AGE
 from emos.records import BIN, COLUMNS, Records
 from emos.stations import Stations
-from emos.timeline import Schedule, instants
+from emos.timeline import LAYERS_REACH, Schedule, instants
 from ingest.store import schema
 from ingest.store.tables import Snapshot
 
@@ -24,14 +24,16 @@ def load_records(
     schedule: Schedule,
     leads: Sequence[int],
     *,
-    prices_from: np.datetime64 | None = None,
-    prices_to: np.datetime64 | None = None,
+    first: np.datetime64 | None = None,
+    last: np.datetime64 | None = None,
 ) -> Records:
-    """All forecasts and observations, and the prices that decisions on this schedule can use."""
-    near = partial(_near_decisions, stations=stations, schedule=schedule, leads=leads)
+    """All forecasts and observations, and the prices needed to forecast the dates `first` to `last`."""
+    near = partial(_near_decisions, stations=stations, schedule=schedule, leads=leads, listed_from=first)
     return replace(
         load_history(snapshot, stations),
-        prices=snapshot.read(schema.PRICES, first=prices_from, last=prices_to, reduce=near),
+        prices=snapshot.read(
+            schema.PRICES, first=None if first is None else first - LAYERS_REACH, last=last, reduce=near
+        ),
         reports=read_reports(snapshot),
     )
 
@@ -72,7 +74,13 @@ def require_known(rows: pd.DataFrame, stations: Stations) -> None:
         )
 
 
-def _near_decisions(prices: pd.DataFrame, stations: Stations, schedule: Schedule, leads: Sequence[int]) -> pd.DataFrame:
+def _near_decisions(
+    prices: pd.DataFrame,
+    stations: Stations,
+    schedule: Schedule,
+    leads: Sequence[int],
+    listed_from: np.datetime64 | None,
+) -> pd.DataFrame:
     """Hourly prices for years would not fit in memory. Each bin's first price shows that it was listed."""
     require_known(prices, stations)
     time, dates = instants(prices["time"]), instants(prices["date"])
@@ -82,5 +90,6 @@ def _near_decisions(prices: pd.DataFrame, stations: Stations, schedule: Schedule
         for lead in leads:
             age = schedule.decisions(days, lead, stations[icao].timezone)[day] - time[rows]
             near[rows] |= (age >= np.timedelta64(0)) & (age <= MAX_PRICE_AGE)
-    near[prices.groupby(list(BIN), sort=False)["time"].idxmin().to_numpy(int)] = True
+    listed = prices if listed_from is None else prices[dates >= listed_from]
+    near[listed.groupby(list(BIN), sort=False)["time"].idxmin().to_numpy(int)] = True
     return prices[near]

@@ -1,7 +1,9 @@
 """Reading and changing tables within one version of the store."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import repeat
 from typing import cast
 
 import numpy as np
@@ -41,22 +43,33 @@ class Snapshot:
         *,
         first: np.datetime64 | None = None,
         last: np.datetime64 | None = None,
+        stations: Collection[str] | None = None,
         reduce: Callable[[pd.DataFrame], pd.DataFrame] = lambda part: part,
     ) -> pd.DataFrame:
-        """Rows whose `ordered_by` lies from `first` to `last`, passing each part through `reduce`."""
+        """Rows whose `ordered_by` lies from `first` to `last`, passing each part through `reduce`.
+
+        Labels are categorical on the way in to `reduce`, which is quicker, and plain text in the result.
+        """
         names = list(columns or table.columns)
         parts = [reduce(empty({name: table.columns[name] for name in names}))]
         if (group := self._group(table)) is not None:
             opened = {name: Column(group, name, table.columns[name]) for name in {*names, table.ordered_by}}
+            by_station = None if stations is None else Column(group, "station", LABEL)
             low, high = (
                 limit if bound is None else int(bound.astype("datetime64[us]").astype("int64"))
                 for bound, limit in zip((first, last), _EVERYTHING, strict=True)
             )
             for span in _spans(group, low, high):
+                wanted = by_station is None or by_station.is_among(span, stations or ())
+                if not np.any(wanted):
+                    continue
                 order = opened[table.ordered_by].stored(span)
-                inside = (order >= low) & (order <= high)
-                part = {name: opened[name].decode(opened[name].stored(span)[inside]) for name in names}
-                parts.append(reduce(pd.DataFrame(part, copy=False)))
+                inside = (order >= low) & (order <= high) & wanted
+                kept = slice(None) if inside.all() else inside
+                with ThreadPoolExecutor(2) as pool:
+                    stored = pool.map(Column.stored, [opened[name] for name in names], repeat(span))
+                    part = {name: opened[name].decode(values[kept]) for name, values in zip(names, stored, strict=True)}
+                parts.append(_spelled_out(reduce(pd.DataFrame(part, copy=False))))
         return pd.concat(parts[1:] or parts, ignore_index=True)
 
     def _group(self, table: Table) -> zarr.Group | None:
@@ -76,11 +89,13 @@ class Transaction(Snapshot):
         group = self._create(table) if group is None else group
         columns = {name: Column(group, name, kind) for name, kind in table.columns.items()}
         new = pd.DataFrame({name: column.encode(rows[name]) for name, column in columns.items()}, copy=False)
-        new = new.drop_duplicates(list(table.key), keep="last")
-        new = new.sort_values(table.ordered_by, kind="stable", ignore_index=True)
+        distinct = np.flatnonzero(~new.duplicated(list(table.key), keep="last"))
+        new = new.take(distinct[np.argsort(new[table.ordered_by].to_numpy()[distinct], kind="stable")]).reset_index(
+            drop=True
+        )
 
         position, differs = _locate(table, group, columns, new)
-        changed, appended = new[differs], new[position < 0]
+        changed, appended = new[differs], new if position.max() < 0 else new[position < 0]
         if len(changed) or len(appended):
             for name, column in columns.items():
                 column.write(position[differs], changed[name].to_numpy(), appended[name].to_numpy())
@@ -94,15 +109,30 @@ class Transaction(Snapshot):
         return group
 
 
+def _spelled_out(rows: pd.DataFrame) -> pd.DataFrame:
+    labels = rows.select_dtypes("category")
+    return rows.assign(**{name: column.cat.categories.array.take(column.cat.codes) for name, column in labels.items()})
+
+
 def _locate(table: Table, group: zarr.Group, columns: dict[str, Column], new: pd.DataFrame) -> tuple[Array, Array]:
     """Each new row's stored position, or −1, and whether its stored values are to be replaced."""
     position, differs = np.full(len(new), -1), np.zeros(len(new), bool)
     order = new[table.ordered_by].to_numpy()
+    # Most stored rows are ruled out by one label, such as the station, without reading the rest.
+    labels = {
+        name: np.bincount(new[name], minlength=len(columns[name].labels)) > 0
+        for name in table.key
+        if table.columns[name] == LABEL
+    }
     for span in _spans(group, order[0], order[-1]):
+        candidate = np.ones(1, bool)
+        for name, codes in labels.items():
+            if candidate.any():
+                candidate = candidate & codes[columns[name].stored(span)]
+        if not candidate.any():
+            continue
         keys = pd.DataFrame({name: columns[name].stored(span) for name in table.key}, copy=False)
-        keys = keys[keys[table.ordered_by].between(order[0], order[-1])]
-        for name in (name for name in table.key if table.columns[name] == LABEL):
-            keys = keys[keys[name].isin(new[name].unique())]
+        keys = keys[keys[table.ordered_by].between(order[0], order[-1]) & np.broadcast_to(candidate, len(keys))]
         near = new[new[table.ordered_by].between(keys[table.ordered_by].min(), keys[table.ordered_by].max())]
         matched = near[list(table.key)].reset_index(names="_new").merge(keys.reset_index(names="_old"))
         here, there = matched["_new"].to_numpy(), matched["_old"].to_numpy()

@@ -23,13 +23,17 @@ def stored(tables, stations, folder):
     return store
 
 
-def install(simulation, folder, tables=None):
-    """Make `folder` a data folder that holds the simulation."""
+def write_stations(simulation, folder):
     stations = simulation.station_table()
     entries = {icao: one.model_dump(mode="json", by_alias=True, exclude={"icao"}) for icao, one in stations.items()}
     folder.mkdir(exist_ok=True)
     (folder / "stations.yaml").write_text(yaml.safe_dump(entries))
-    return stored(tables or simulation.tables(), stations, folder)
+
+
+def install(simulation, folder, tables=None):
+    """Make `folder` a data folder that holds the simulation."""
+    write_stations(simulation, folder)
+    return stored(tables or simulation.tables(), simulation.station_table(), folder)
 
 
 def replayed(tables, stations, first, last, recipe=None, lead=1, at=dt.time(12), **options):
