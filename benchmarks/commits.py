@@ -1,7 +1,6 @@
 """A daily run for the default stations after 10 daily commits, and after 1,000.
 
-The feeds are local. Time spent waiting for them is not the run's own work, so a second run on the
-same day, which has nothing but reports and books left to fetch, is timed too.
+The feeds are local, and share the machine. Only the last 90 days have runs and observations.
 """
 
 import contextlib
@@ -29,16 +28,12 @@ _ISSUED = (
 
 
 def run() -> None:
-    print(
-        "| Daily commits | `run` | `run` again | `report` | `status` | `forecast` | `verify` | Store |\n"
-        + "|---" * 8
-        + "|"
-    )
+    print("| Daily commits | `run` | `report` | `status` | `forecast` | `verify` | Store |\n" + "|---" * 7 + "|")
     for commits in (10, 1000):
         with TemporaryDirectory() as folder, contextlib.closing(Servers()) as servers:
             data = Path(folder)
             grow(servers, data, commits)
-            usages = [measured(data, [command]) for command in ("run", "run", "report", "status", "forecast", "verify")]
+            usages = [measured(data, [command]) for command in ("run", "report", "status", "forecast", "verify")]
             size = sum(file.stat().st_size for file in (data / "store").rglob("*"))
             print(
                 f"| {commits:,} | " + " | ".join(f"{one.seconds:.1f} s" for one in usages) + f" | {size / 1e6:.0f} MB |"

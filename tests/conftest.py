@@ -20,7 +20,7 @@ settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.register_profile("fuzz", settings.get_profile("quick"), derandomize=False, max_examples=5000)
-settings.load_profile(os.environ.get("EMOS_TEST_PROFILE", "quick"))
+settings.load_profile("fuzz" if "LONG_TESTS" in os.environ else "quick")
 
 for name in [name for name in os.environ if name.startswith(("EMOS_", "PREFECT_", "AWS_"))]:
     del os.environ[name]

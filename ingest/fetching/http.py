@@ -93,6 +93,9 @@ class _Gate:
             if start - now > _LONGEST_WAIT_SECONDS:
                 raise QuotaError(f"{self._service.name}'s quota is used up")
             self._calls.append((start, calls))
+            longest = max((seconds for _, seconds in self._service.windows), default=0)
+            while self._calls[0][0] < now - longest:
+                self._calls.popleft()
         time.sleep(start - now)
 
 

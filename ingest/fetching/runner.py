@@ -6,7 +6,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from emos.errors import EmosError
@@ -17,7 +17,9 @@ from ingest.settings import Settings
 _SILENCE_SECONDS = 20
 _THREADS_PER_ROUTE = 2
 # Finished batches wait for the store. Bounding them bounds memory, whatever the date range.
-_WAITING_BATCHES = 16
+_WAITING_BATCHES = 24
+# A commit costs about the same whatever is in it, so batches are gathered first.
+_GATHERING_SECONDS = 2
 
 
 class OfflineError(EmosError):
@@ -29,7 +31,7 @@ class OfflineError(EmosError):
 
 
 def run_jobs(jobs: Sequence[Job], feeds: Feeds, dask: str | None = None) -> Iterator[list[Batch]]:
-    """Batches as they finish, several at a time when they come faster than they are taken."""
+    """Batches as they finish, a few at a time."""
     finished: queue.Queue[Batch | BaseException] = queue.Queue(_WAITING_BATCHES)
     stopped = threading.Event()
 
@@ -63,13 +65,13 @@ def run_jobs(jobs: Sequence[Job], feeds: Feeds, dask: str | None = None) -> Iter
 def _collect(finished: "queue.Queue[Batch | BaseException]", remaining: int, http: Http) -> Iterator[list[Batch]]:
     deadline = time.monotonic() + _SILENCE_SECONDS
     while remaining:
-        try:
-            outcomes = [finished.get(timeout=0.5)]
-        except queue.Empty:
-            if time.monotonic() > deadline and not http.answered.is_set():
-                raise OfflineError from None
-            continue
-        outcomes += [finished.get() for _ in range(finished.qsize())]
+        outcomes: list[Batch | BaseException] = []
+        due = time.monotonic() + _GATHERING_SECONDS
+        while len(outcomes) < min(remaining, _WAITING_BATCHES) and time.monotonic() < due:
+            with suppress(queue.Empty):
+                outcomes.append(finished.get(timeout=0.2))
+        if not outcomes and time.monotonic() > deadline and not http.answered.is_set():
+            raise OfflineError
         remaining -= len(outcomes)
         yield [outcome for outcome in outcomes if isinstance(outcome, Batch)]
         for outcome in outcomes:

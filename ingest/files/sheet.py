@@ -23,6 +23,7 @@ from emos.errors import InputError
 MAX_BYTES = 500_000_000
 MAX_ROWS = 10_000_000
 MAX_LINE_BYTES = 100_000
+MAX_CELLS = 150_000_000
 MAX_COLUMNS = 1_000
 _HEADER_LINES = 100
 _DELIMITERS = ",;\t|"
@@ -98,6 +99,7 @@ def _parquet_cells(path: Path) -> pd.DataFrame:
     file = pyarrow.parquet.ParquetFile(path)
     groups = [file.metadata.row_group(group) for group in range(file.metadata.num_row_groups)]
     _require_within(path, file.metadata.num_rows, MAX_ROWS, "rows")
+    _require_within(path, file.metadata.num_rows * file.metadata.num_columns, MAX_CELLS, "cells")
     _require_within(path, sum(group.total_byte_size for group in groups), MAX_BYTES, "bytes")
     columns = []
     for field in file.schema_arrow:
@@ -123,6 +125,7 @@ def _text_cells(path: Path, gzipped: bool, known: Collection[str]) -> pd.DataFra
     if not set(names) & set(known):
         raise InputError(f"{path} has no header row that names columns such as {', '.join(sorted(known)[:6])}.")
     _require_within(path, len(names), MAX_COLUMNS, "columns")
+    _require_within(path, len(names) * text.count("\n"), MAX_CELLS, "cells")
 
     # Spare columns catch rows that are longer than the header, and a first row that fills them
     # all keeps pandas from taking a long row's first cells for an index.

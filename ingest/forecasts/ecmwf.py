@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -82,8 +83,9 @@ class EcmwfGrib:
 
 def index_ranges(index: bytes, param: str) -> dict[int, tuple[int, int]]:
     """Each member's byte range. An ensemble's index has 8,500 lines, so only matches are parsed."""
-    wanted = f'"{param}"'.encode()
-    entries: list[dict[str, Any]] = [json.loads(line) for line in index.splitlines() if wanted in line]
+    found = [match.start() for match in re.finditer(f'"{param}"'.encode(), index)]
+    lines = (index[index.rfind(b"{", 0, position) : index.find(b"}", position) + 1] for position in found)
+    entries: list[dict[str, Any]] = [json.loads(line) for line in lines]
     return {
         int(entry.get("number", 0)): (int(entry["_offset"]), int(entry["_offset"]) + int(entry["_length"]) - 1)
         for entry in entries

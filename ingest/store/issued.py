@@ -1,10 +1,12 @@
 """Issued forecasts: kept append-only, with all that is needed to reproduce and score them."""
 
 import datetime as dt
+import io
 import json
 from typing import TypeVar
 
 import pandas as pd
+import pyarrow.json
 
 from emos.forecasting.forecaster import FORECAST_KEY
 from emos.forecasting.outlook import Outlook, shared_with_bins
@@ -21,7 +23,7 @@ _ISSUE_KEY = list(schema.ISSUED.key)
 
 
 def record(transaction: Transaction, outlook: Outlook) -> None:
-    forecasts = outlook.forecasts
+    forecasts = outlook.forecasts.merge(outlook.bins[[*_ISSUE_KEY, "layers"]].drop_duplicates())
     inputs = forecasts.drop(columns=[*schema.ISSUED.columns, "observed_c", "observed_at"], errors="ignore")
     predictors = [
         json.dumps({name: value for name, value in row.items() if pd.notna(value)}) for row in inputs.to_dict("records")
@@ -48,8 +50,9 @@ def read_issued(snapshot: Snapshot, *, every_issue: bool = False) -> Outlook:
     forecasts = snapshot.read(schema.ISSUED).sort_values([*FORECAST_KEY, "decided_at"])
     if not every_issue:
         forecasts = forecasts.drop_duplicates(FORECAST_KEY, keep="last")
-    forecasts = forecasts.reset_index(drop=True).astype({"fit": str, "lead": int})
-    predictors = pd.DataFrame([json.loads(text) for text in forecasts.pop("predictors")], forecasts.index)
+    forecasts = forecasts.reset_index(drop=True).astype({"fit": str, "layers": str, "lead": int})
+    lines = io.BytesIO("\n".join(forecasts.pop("predictors")).encode())
+    predictors = pyarrow.json.read_json(lines).to_pandas() if len(forecasts) else pd.DataFrame()
     forecasts = pd.concat([forecasts, predictors], axis=1)
     bins = snapshot.read(schema.ISSUED_BINS).merge(shared_with_bins(forecasts).drop(columns="unit"), on=_ISSUE_KEY)
     fits, layers = _saved(snapshot, schema.FITS, Fit), _saved(snapshot, schema.LAYERS, Layers)

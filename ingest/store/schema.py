@@ -60,13 +60,15 @@ _PROBABILITIES = dict.fromkeys(
 )
 ISSUED = Table(
     "issued",
-    _ISSUE | _DISTRIBUTION | {"lead": "int16", "unit": LABEL, "provisional": "bool", "fit": TEXT, "predictors": TEXT},
+    _ISSUE
+    | _DISTRIBUTION
+    | {"lead": "int16", "unit": LABEL, "provisional": "bool", "fit": TEXT, "layers": TEXT, "predictors": TEXT},
     tuple(_ISSUE),
     append_only=True,
 )
 ISSUED_BINS = Table(
     "issued_bins",
-    _ISSUE | BIN | QUOTE | _PROBABILITIES | {"no_market": LABEL, "layers": TEXT},
+    _ISSUE | BIN | QUOTE | _PROBABILITIES | {"no_market": LABEL},
     (*_ISSUE, "venue", "low"),
     append_only=True,
 )

@@ -138,8 +138,9 @@ def _locate(table: Table, group: zarr.Group, columns: dict[str, Column], new: pd
         here, there = matched["_new"].to_numpy(), matched["_old"].to_numpy()
         position[here] = span.start + there
         if len(matched) and not table.append_only:
+            narrow = slice(span.start + there.min(), span.start + there.max() + 1)
             for name in set(columns) - set(table.key):
-                ours, theirs = new[name].to_numpy()[here], columns[name].stored(span)[there]
+                ours, theirs = new[name].to_numpy()[here], columns[name].stored(narrow)[there - there.min()]
                 differs[here] |= (ours != theirs) & ~(pd.isna(ours) & pd.isna(theirs))
     return position, differs
 

@@ -1,0 +1,131 @@
+"""Kills, a full disk, two writers, inputs past the limits, and a short year."""
+
+import datetime as dt
+import gzip
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from ingest.files import sheet
+from ingest.store import Store, schema
+from tests.support import interruptions
+from tests.support.fetching import EMOS, stored
+from tests.support.year import check_year, live_through
+
+posix = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals and limits")
+# The long versions are run by hand: see docs/architecture.md.
+LONG = "LONG_TESTS" in os.environ
+
+
+@posix
+@pytest.mark.parametrize("command", ["import", "backfill", "run"])
+def test_a_command_killed_at_any_moment_loses_nothing_and_its_rerun_ends_the_same(servers, tmp_path, command):
+    servers.fixed_now = None
+    template, reference = tmp_path / "template", tmp_path / "reference"
+    arguments = interruptions.prepare(servers, template)[command]
+    shutil.copytree(template, reference)
+    seconds = interruptions.finish(reference, arguments)
+    undisturbed, moments = interruptions.contents(reference), random.Random(command)
+    for stop, times in ((signal.SIGKILL, 34 if LONG else 1), (signal.SIGINT, 4 if LONG else 1)):
+        while times:
+            moment = seconds * moments.uniform(0.3, 0.98)
+            times -= interruptions.interrupt(template, tmp_path / "trial", arguments, moment, stop, undisturbed)
+
+
+@posix
+def test_a_full_disk_is_explained_and_loses_nothing(servers, tmp_path):
+    disk = tmp_path / "disk"
+    arguments = interruptions.prepare(servers, tmp_path / "files")["import"]
+    disk.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=150k", "tmpfs", disk], capture_output=True).returncode:
+        pytest.skip("needs the right to mount a small disk")
+    try:
+        shutil.copytree(tmp_path / "files/store", disk / "store")
+        shutil.copy(tmp_path / "files/stations.yaml", disk)
+        process = interruptions.start(disk, arguments)
+        errors = process.communicate()[1]
+        assert (process.returncode, "free space" in errors, "Traceback" in errors) == (1, True, False), errors
+        assert interruptions.contents(disk)["members"].empty
+        subprocess.run(["mount", "-o", "remount,size=50m", disk], check=True)
+        for folder in (disk, tmp_path / "files"):
+            interruptions.finish(folder, arguments)
+        interruptions.assert_same(interruptions.contents(disk), interruptions.contents(tmp_path / "files"))
+    finally:
+        subprocess.run(["umount", disk], check=True)
+
+
+WRITER = """
+import sys, pandas as pd
+from ingest.store import Store, schema
+for day in pd.date_range("2020-01-01", periods=60):
+    row = pd.DataFrame({"station": [sys.argv[2]], "date": day, "basis": "metar", "tmax_c": 1.0})
+    row["available_at"] = day.tz_localize("UTC")
+    result = row.assign(venue="v", unit="C", low=1.0, high=1.0, settled_value=1.0)
+    Store(sys.argv[1]).write("test", lambda t: (t.upsert(schema.OBSERVATIONS, row), t.upsert(schema.RESULTS, result)))
+"""
+
+
+def test_two_writers_lose_nothing_and_readers_see_only_whole_commits(data):
+    writers = [subprocess.Popen([sys.executable, "-c", WRITER, data / "store", station]) for station in "AB"]
+    seen = set()
+    while any(writer.poll() is None for writer in writers):
+        seen.add(
+            Store(data / "store").read(
+                lambda snapshot: tuple(len(snapshot.read(one)) for one in (schema.OBSERVATIONS, schema.RESULTS))
+            )
+        )
+    assert [writer.returncode for writer in writers] == [0, 0]
+    assert len(seen) > 5
+    assert all(observations == results for observations, results in seen)
+    assert len(stored(data, schema.OBSERVATIONS)) == 120
+
+
+HEADER = b"station,date,tmax,unit\n"
+
+
+@posix
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (
+            lambda path: path.write_bytes(gzip.compress(HEADER) + gzip.compress(b"0" * 50_000_000) * 400),
+            "500,000,000 bytes",
+        ),
+        (lambda path: (path.touch(), os.truncate(path, 10**10)), "500,000,000 bytes"),
+        (lambda path: path.write_bytes(HEADER + b"\n" * (sheet.MAX_ROWS + 1)), "10,000,000 rows"),
+        (lambda path: path.write_bytes(HEADER + b"x" * 10**7), "characters in a line"),
+        (lambda path: path.write_bytes(HEADER[:-1] + b",x" * 5000), "1,000 columns"),
+        (lambda path: path.write_bytes(HEADER[:-1] + b",x" * 900 + b"\n" * 9_000_000), "cells"),
+        (
+            lambda path: (
+                pd.DataFrame({"station": [True]}).iloc[[0] * (sheet.MAX_ROWS + 1)].to_parquet(path, index=False)
+            ),
+            "10,000,000 rows",
+        ),
+    ],
+    ids=["an endless gzip", "bytes", "rows", "a line", "columns", "cells", "parquet rows"],
+)
+def test_input_past_a_limit_is_refused_within_a_memory_cap(tmp_path, make, words):
+    make(tmp_path / "big")
+    command = f"ulimit -d 2500000; exec '{EMOS}' import '{tmp_path / 'big'}'"
+    outcome = subprocess.run(["bash", "-c", command], capture_output=True, text=True, timeout=60)
+    assert (outcome.returncode, words in outcome.stderr) == (1, True), outcome.stderr
+
+
+def test_daily_runs_through_outages_a_retirement_an_upgrade_and_the_clock_and_rule_changes(servers, data, emos):
+    days = pd.date_range(*(("2026-01-01", "2026-12-31") if LONG else ("2026-10-20", "2026-11-02"))).date
+    ladders, failures = live_through(
+        servers, data, days if LONG else [day for day in days if not dt.date(2026, 10, 29) < day < dt.date(2026, 11, 1)]
+    )
+    assert failures == []
+    check_year(ladders, data)
+    assert emos("verify").code == 0
+    report = emos("report", "--json").json
+    assert report["pooled"]["events"] > len(days)
+    print({name: report["pooled"][name] for name in ("events", "crps", "coverage_80")}, len(ladders))

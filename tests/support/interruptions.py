@@ -1,0 +1,87 @@
+"""Stopping the installed command at a random moment, and comparing the store with an undisturbed one."""
+
+import os
+import shutil
+import subprocess
+import time
+
+import pandas as pd
+
+from emos.simulation import Simulation
+from ingest.store import Store, schema
+from tests.support.fetching import EMOS, stored
+from tests.support.simulated import write_stations
+
+# These hold the moment of the run itself, which a rerun cannot share.
+_STAMPED = {"cells": ["time"], "prices": ["time"], "books": ["time"]}
+_ISSUED = ("issued", "issued_bins", "fits", "layers", "daily_runs")
+
+
+def prepare(servers, folder):
+    """A data folder with something already committed, and the three commands to interrupt in it."""
+    simulation = Simulation(stations=2, days=200, price_every_hours=2)
+    write_stations(simulation, folder)
+    for name, table in simulation.tables().items():
+        table.to_parquet(folder / f"{name}.parquet")
+    servers.configure(folder, sources=["gfs", "gefs", "icon"])
+    servers.state |= {"listed": ["EGLC"], "daily_quota": float("inf")}
+    finish(folder, ["import", folder / "observations.parquet"])
+    return {
+        "import": ["import", *(folder / f"{name}.parquet" for name in ("forecasts", "prices", "results"))],
+        "backfill": ["backfill", "--from", "2026-06-01", "--to", "2026-06-12", "--station", "EGLC"],
+        "run": ["run", "--station", "EGLC"],
+    }
+
+
+def start(data, arguments):
+    command = [EMOS, "--data", data, *arguments]
+    return subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, stdin=subprocess.DEVNULL
+    )
+
+
+def finish(data, arguments):
+    started, process = time.monotonic(), start(data, arguments)
+    errors = process.communicate(timeout=300)[1]
+    assert process.returncode == 0, errors
+    return time.monotonic() - started
+
+
+def contents(data):
+    tables = {name: stored(data, table) for name, table in schema.TABLES.items() if name not in _ISSUED}
+    tables = {
+        name: rows.drop(columns=_STAMPED.get(name, [])).drop_duplicates(ignore_index=True)
+        for name, rows in tables.items()
+    }
+    # A report may come out between two runs, and with it today's forecast changes.
+    reports, issued = tables["reports"], stored(data, schema.ISSUED).query("lead > 0")
+    tables["reports"] = reports[reports["time"] < reports["time"].max().floor("D")] if len(reports) else reports
+    return tables | {
+        "issued": issued.drop_duplicates("date", keep="last")[["date", "mu_c", "sigma_c"]].reset_index(drop=True)
+    }
+
+
+def assert_same(one, other):
+    for name in one:
+        pd.testing.assert_frame_equal(one[name], other[name], obj=name)
+
+
+def interrupt(template, folder, arguments, seconds, signal, undisturbed):
+    """Returns whether the command was still running when the signal came."""
+    shutil.copytree(template, folder)
+    before, process = stored(folder, schema.OBSERVATIONS), start(folder, arguments)
+    time.sleep(seconds)
+    running = process.poll() is None
+    if running:
+        os.kill(process.pid, signal)
+    assert "Traceback" not in process.communicate(timeout=30)[1]
+    assert len(before.merge(stored(folder, schema.OBSERVATIONS))) == len(before)
+    if arguments[0] == "import":
+        counts = Store(folder / "store").read(
+            lambda snapshot: [snapshot.count(one) for one in (schema.MEMBERS, schema.PRICES)]
+        )
+        assert all(counts) or not any(counts)
+    finish(folder, arguments)
+    assert_same(contents(folder), undisturbed)
+    shutil.rmtree(folder)
+    return running
