@@ -1,7 +1,8 @@
 """The fit against the plain way: scipy.stats, with L-BFGS-B taking numerical gradients."""
 
 import datetime as dt
-import time
+import timeit
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -38,10 +39,8 @@ def _compare(simulation: Simulation) -> str:
         Forecaster(records, stations, recipe, schedule).epoch_on(simulation.last).predictors.dropna(subset="observed_c")
     )
 
-    started = time.perf_counter()
     objective = objective_for(rows, recipe, set())
-    ours = minimise(objective).point
-    our_seconds = time.perf_counter() - started
+    ours, our_seconds = _best_of_three(lambda: minimise(objective_for(rows, recipe, set())).point)
 
     forecasts = rows.filter(like="forecast:").to_numpy()
     present, forecasts = ~np.isnan(forecasts), np.nan_to_num(forecasts)
@@ -57,9 +56,11 @@ def _compare(simulation: Simulation) -> str:
         scores = z * (2 * stats.t.cdf(z, nu) - 1) + 2 * stats.t.pdf(z, nu) * (nu + z**2) / (nu - 1) - constant
         return float(sigma @ scores + 0.5 * objective.ridge @ (point - objective.centre) ** 2)
 
-    started = time.perf_counter()
-    theirs = optimize.minimize(plain, objective.centre, method="L-BFGS-B")
-    their_seconds = time.perf_counter() - started
-    gap = (plain(ours) - theirs.fun) / len(rows)
+    theirs, their_seconds = _best_of_three(lambda: optimize.minimize(plain, objective.centre, method="L-BFGS-B").x)
+    gap = (plain(ours) - plain(theirs)) / len(rows)
     speedup = their_seconds / our_seconds
     return f"| {len(rows):,} | {our_seconds:.3f} s | {their_seconds:.2f} s | {speedup:.0f}× | {gap:+.0e} |"
+
+
+def _best_of_three(fit: Callable[[], Array]) -> tuple[Array, float]:
+    return fit(), min(timeit.repeat(fit, number=1, repeat=3))

@@ -12,7 +12,10 @@ from tests.flows.test_faults import LONG
 from tests.support.fetching import installed
 
 CHECKOUT = Path(__file__).parents[2]
-pytestmark = pytest.mark.skipif(not shutil.which("uv") or sys.platform != "linux", reason="needs uv, on Linux")
+pytestmark = [
+    pytest.mark.install,
+    pytest.mark.skipif(not shutil.which("uv") or sys.platform != "linux", reason="needs uv, on Linux"),
+]
 WAYS = [("3.13", "uv", "wheel")]
 if LONG:
     WAYS = [
