@@ -28,7 +28,7 @@ app = typer.Typer(
 def _choose_data(
     context: typer.Context,
     data: Annotated[
-        str | None, typer.Option(envvar="EMOS_DATA", metavar="DIR", help="The data folder, or s3://bucket/prefix.")
+        str | None, typer.Option(metavar="DIR", help="The data folder, or s3://bucket/prefix. Or set EMOS_DATA.")
     ] = None,
 ) -> None:
     context.obj = data

@@ -27,7 +27,8 @@ class Workspace:
     store_location: str
 
     @classmethod
-    def at(cls, data: str | None) -> "Workspace":
+    def at(cls, data: str | None = None) -> "Workspace":
+        data = data or os.environ.get("EMOS_DATA")
         if data and data.startswith("s3://"):
             return cls(default_folder(), data)
         if data and "://" in data:

@@ -31,7 +31,11 @@ def dated(first, second):
 
 def parsed(tmp_path, content, **options):
     (tmp_path / "file.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-    return parse_table(tmp_path / "file.csv", STATIONS, **options).rows.drop(columns=["file", "row"])
+    return (
+        parse_table(tmp_path / "file.csv", STATIONS, **options)
+        .rows.drop(columns=["file", "row"])
+        .astype({"station": str})
+    )
 
 
 @pytest.mark.parametrize(
