@@ -54,7 +54,12 @@ def run() -> None:
                 )
             north, east = (xarray.DataArray(list(axis)) for axis in zip(*cells.values(), strict=True))
             field = xarray.open_dataset(target, engine="cfgrib", ignore_keys=["dataType"], decode_timedelta=True)["t2m"]
-            assert field.sel(latitude=north, longitude=east, method="nearest").to_numpy().size == len(STEPS) * 51 * 14
+            # A step at a time: cfgrib decodes whole fields before it selects, and a run of them is 8 GB.
+            values = [
+                field.isel(step=n).load().sel(latitude=north, longitude=east, method="nearest")
+                for n in range(len(STEPS))
+            ]
+            assert sum(step.size for step in values) == len(STEPS) * 51 * len(stations)
 
         contents = [messages.message("ecmwf", "ifs", "2t", RUN, step, 1, True) for step in STEPS]
 
