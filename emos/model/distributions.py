@@ -1,6 +1,5 @@
 """The three location-scale families, and their CRPS in closed form."""
 
-from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
@@ -8,7 +7,6 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from emos.arrays import Array
-from emos.errors import InputError
 
 Family = Literal["t", "normal", "logistic"]
 FAMILIES: tuple[Family, ...] = get_args(Family)
@@ -48,25 +46,6 @@ def standard_crps(z: Array, nu: ArrayLike, family: Family) -> tuple[Array, Array
     tail = factor * (1 + z**2 / nu) ** ((1 - nu) / 2)
     half_mean_difference = factor * special.beta(0.5, nu - 0.5) / beta
     return z * slope + tail - half_mean_difference, slope
-
-
-@dataclass(frozen=True)
-class Crps:
-    """Scores, with their derivatives in the location and the scale."""
-
-    value: Array
-    d_mu: Array
-    d_sigma: Array
-
-
-def crps(mu: ArrayLike, sigma: ArrayLike, observed: ArrayLike, *, nu: ArrayLike = np.nan, family: Family = "t") -> Crps:
-    """The continuous ranked probability score of each forecast. `sigma` is the scale."""
-    sigma = np.asarray(sigma, float)
-    if np.any(sigma <= 0) or (family == "t" and not np.all(np.greater(nu, 1))):
-        raise InputError("The CRPS needs a positive scale and, for the t family, nu above 1.")
-    z = np.subtract(observed, mu) / sigma
-    value, slope = standard_crps(z, nu, family)
-    return Crps(sigma * value, -slope, value - z * slope)
 
 
 class TabulatedCrps:

@@ -4,16 +4,23 @@ import pytest
 import scoringrules
 from scipy import integrate
 
-from emos.errors import InputError
-from emos.model.distributions import FAMILIES, TabulatedCrps, crps, standard_cdf, standard_crps
+from emos.forecasting.bins import forecast_crps
+from emos.model.distributions import FAMILIES, TabulatedCrps, standard_cdf, standard_crps
+
+
+def crps(mu, sigma, observed, nu, family="t"):
+    return forecast_crps(
+        pd.DataFrame({"mu_c": mu, "sigma_c": sigma, "observed_c": observed, "nu": nu, "family": family})
+    )
 
 
 def test_t_crps_and_gradients_match_r(shared):
     table = pd.read_csv(shared / "data/reference/crps_t.csv")
-    score = crps(table.location, table.scale, table.y.to_numpy(), nu=table.df.to_numpy())
-    np.testing.assert_allclose(score.value, table.crps_R, rtol=1e-9)
-    np.testing.assert_allclose(score.d_mu, table.dloc_R, atol=1e-9)
-    np.testing.assert_allclose(score.d_sigma, table.dscale_R, atol=1e-9)
+    np.testing.assert_allclose(crps(table.location, table.scale, table.y, table.df), table.crps_R, rtol=1e-9)
+    z = ((table.y - table.location) / table.scale).to_numpy()
+    score, slope = standard_crps(z, table.df.to_numpy(), "t")
+    np.testing.assert_allclose(-slope, table.dloc_R, atol=1e-9)
+    np.testing.assert_allclose(score - z * slope, table.dscale_R, atol=1e-9)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -21,7 +28,7 @@ def test_t_crps_and_gradients_match_r(shared):
 def test_crps_is_the_integral_that_defines_it(family, z):
     below = integrate.quad(lambda x: standard_cdf(x, 5, family) ** 2, -np.inf, z)[0]
     above = integrate.quad(lambda x: (1 - standard_cdf(x, 5, family)) ** 2, z, np.inf)[0]
-    assert crps(0, 1, z, nu=5, family=family).value == pytest.approx(below + above, rel=1e-8)
+    assert crps(0, 1, [z], 5, family)[0] == pytest.approx(below + above, rel=1e-8)
 
 
 def test_crps_agrees_with_scoringrules():
@@ -32,7 +39,7 @@ def test_crps_agrees_with_scoringrules():
         "logistic": scoringrules.crps_logistic(observed, 2.0, 1.5),
     }
     for family, expected in oracles.items():
-        np.testing.assert_allclose(crps(2.0, 1.5, observed, nu=6, family=family).value, expected, rtol=1e-9)
+        np.testing.assert_allclose(crps(2.0, 1.5, observed, 6, family), expected, rtol=1e-9)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -43,9 +50,3 @@ def test_the_table_used_in_fitting_is_the_closed_form(family, nu):
     exact_value, exact_slope = standard_crps(z, nu, family)
     np.testing.assert_allclose(value, exact_value, atol=1e-8, rtol=0)
     np.testing.assert_allclose(slope, exact_slope, atol=1e-6, rtol=0)
-
-
-@pytest.mark.parametrize(("sigma", "nu"), [(0, 5), (-1, 5), (1, 1), (1, 0.1)])
-def test_parameters_outside_the_formula_are_refused(sigma, nu):
-    with pytest.raises(InputError):
-        crps(0, sigma, 1, nu=nu)
