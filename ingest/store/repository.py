@@ -87,6 +87,7 @@ class Store:
             raise StoreError(f"{self.location} has no rows in {table!r}. Its tables: {', '.join(TABLES)}.")
         session = cast(icechunk.Repository, self._open()).readonly_session(_BRANCH)
         data: xarray.Dataset = xarray.open_zarr(session.store, group=table, consolidated=False, chunks=None).load()
+        data = data[list(TABLES[table].columns)]
         labelled = {name: array for name, array in data.items() if "labels" in array.attrs}
         return data.assign({name: ("row", np.array(a.attrs["labels"])[a.values]) for name, a in labelled.items()})
 
