@@ -65,7 +65,7 @@ def _a_market(venue: Venue, stations: Stations, feeds: Feeds, batch: Batch) -> N
         one for one in stations.values() if venue.name in one.markets and one.markets[venue.name].rule_on(now.date())
     ]
     station = max(listed, key=lambda one: one.fetch)
-    slug = station.markets[venue.name].slug
+    slug = venue.spelled(station.markets[venue.name].slug)
     found = [
         one for one in venue.events(feeds, [slug], now.date(), now.date() + ONE_DAY, settled=False) if one.slug == slug
     ]

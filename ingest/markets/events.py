@@ -84,6 +84,9 @@ class Venue(Protocol):
     name: str
     bins_per_event: int
 
+    def spelled(self, slug: str) -> str:
+        """A slug from `stations.yaml`, in the letter case that the venue uses."""
+
     def listing_cost(self, stations: int) -> Cost: ...
 
     def events(

@@ -34,6 +34,9 @@ class Kalshi:
     name = "kalshi"
     bins_per_event = 6
 
+    def spelled(self, slug: str) -> str:
+        return slug.upper()
+
     def listing_cost(self, stations: int) -> Cost:
         return Cost(2 * stations, 17_000 * stations)
 

@@ -25,6 +25,9 @@ class Polymarket:
     name = "polymarket"
     bins_per_event = 11
 
+    def spelled(self, slug: str) -> str:
+        return slug.lower()
+
     def listing_cost(self, stations: int) -> Cost:
         """One listing holds every city."""
         return Cost(1, 400_000)

@@ -61,7 +61,7 @@ def _checked(
     """The stations' events that agree with the station table. The rest are reported."""
     by_slug: dict[str, list[Station]] = {}
     for station in stations:
-        by_slug.setdefault(station.markets[venue.name].slug, []).append(station)
+        by_slug.setdefault(venue.spelled(station.markets[venue.name].slug), []).append(station)
     listed = venue.events(feeds, list(by_slug), first, last, settled=settled)
     events = [event for event in listed if event.slug in by_slug and event.date and first <= event.date <= last]
     for event in events:

@@ -138,6 +138,14 @@ def test_a_market_on_another_airport_or_rule_is_reported_and_left_out(servers, f
     assert "it counts all_reports in °C, but stations.yaml has routine_reports" in books(feeds, "EGLC").problems[0]
 
 
+@pytest.mark.parametrize(("venue", "icao"), [("polymarket", "EGLC"), ("kalshi", "KNYC")])
+def test_a_slug_typed_in_another_letter_case_finds_its_market(feeds, tmp_path, venue, icao):
+    typed = tmp_path / "stations.yaml"
+    typed.write_text(json.dumps({icao: {"markets": {venue: {"slug": STATIONS[icao].markets[venue].slug.title()}}}}))
+    wanted = Wanted([load_stations(typed)[icao]], DAY, DAY, feeds.clock(), feeds.settings, live=True)
+    assert set(plan_books(VENUES[venue], wanted)[0].run(feeds).rows["prices"][0]["station"]) == {icao}
+
+
 def test_an_empty_book_has_no_price(servers, feeds):
     servers.fail("/books", lambda right: Answer([book | {"bids": [], "asks": []} for book in right.body]))
     assert books(feeds, "EGLC").rows["prices"][0]["price"].isna().all()
