@@ -1,6 +1,7 @@
 import datetime as dt
 import json
 import os
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,9 @@ settings.register_profile(
 )
 settings.register_profile("fuzz", settings.get_profile("quick"), derandomize=False, max_examples=5000)
 settings.load_profile("fuzz" if "LONG_TESTS" in os.environ else "quick")
+
+# A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 for name in [name for name in os.environ if name.startswith(("EMOS_", "PREFECT_", "AWS_"))]:
     del os.environ[name]
