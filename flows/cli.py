@@ -15,6 +15,8 @@ from flows import options
 if TYPE_CHECKING:
     from flows.workspace import Workspace
 
+_INTERRUPTED = 130
+
 app = typer.Typer(
     help="Calibrated probabilities for the daily high at airports, scored against temperature markets.",
     no_args_is_help=True,
@@ -259,9 +261,13 @@ def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    sys.unraisablehook = _stop_on_ctrl_c
     try:
         app(arguments, prog_name="emos")
     except Exception as error:
+        # A compiled module that is interrupted as it loads raises an ImportError instead.
+        if isinstance(error.__context__, KeyboardInterrupt):
+            sys.exit(_INTERRUPTED)
         if os.environ.get("EMOS_DEBUG"):
             raise
         from flows.display.console import say
@@ -271,6 +277,14 @@ def main(arguments: list[str] | None = None) -> None:
         else:
             say(f"emos: a fault in emos itself: {error!r}. Set EMOS_DEBUG=1 to see where, and please report it.")
         sys.exit(1)
+
+
+def _stop_on_ctrl_c(ignored: "sys.UnraisableHookArgs") -> None:
+    """In a finaliser or at exit, Python would print Ctrl-C as a traceback and carry on."""
+    if ignored.exc_type is KeyboardInterrupt:
+        sys.stdout.flush()
+        os._exit(_INTERRUPTED)
+    sys.__unraisablehook__(ignored)
 
 
 def _workspace(context: typer.Context) -> "Workspace":

@@ -39,6 +39,27 @@ def test_a_command_killed_at_any_moment_loses_nothing_and_its_rerun_ends_the_sam
 
 
 @posix
+@pytest.mark.parametrize(
+    "moment",
+    [
+        "atexit.register(signal.raise_signal, signal.SIGINT)",
+        """
+def load(*_, **__):
+    try:
+        signal.raise_signal(signal.SIGINT)
+    except KeyboardInterrupt as error:
+        raise ImportError("initialization failed") from error
+cli.app = load""",
+    ],
+    ids=["at exit", "in a compiled module's import"],
+)
+def test_ctrl_c_stops_quietly_where_python_would_not(moment):
+    program = f"import atexit, signal\nfrom flows import cli\n{moment}\ncli.main(['--help'])"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "")
+
+
+@posix
 def test_a_full_disk_is_explained_and_loses_nothing(servers, tmp_path):
     disk = tmp_path / "disk"
     arguments = interruptions.prepare(servers, tmp_path / "files")["import"]

@@ -74,7 +74,8 @@ def interrupt(template, folder, arguments, seconds, signal, undisturbed):
     running = process.poll() is None
     if running:
         os.kill(process.pid, signal)
-    assert "Traceback" not in process.communicate(timeout=30)[1]
+    errors = process.communicate(timeout=30)[1]
+    assert "Traceback" not in errors, errors
     assert len(before.merge(stored(folder, schema.OBSERVATIONS))) == len(before)
     if arguments[0] == "import":
         counts = Store(folder / "store").read(
