@@ -1,32 +1,41 @@
-"""One IFS ensemble run by GRIB from a local server, against ecmwf-opendata with cfgrib.
+"""The first day of an IFS ensemble run by GRIB from a local server, against ecmwf-opendata with cfgrib.
 
 The server is a separate process, and adds 50 ms to every request.
 """
 
 import contextlib
+import dataclasses
 import datetime as dt
 import io
 import multiprocessing
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import eccodes
+import numpy as np
 import xarray
 from ecmwf.opendata import Client
 
-from benchmarks.measure import measured
 from emos.stations import load_stations
 from ingest.fetching.http import Http
 from ingest.fetching.jobs import Feeds
+from ingest.forecasts.samples import Shape
 from ingest.forecasts.sources import SOURCES
 from ingest.settings import Settings
 from tests.support.feeds import Servers, messages
 
 RUN = dt.datetime(2026, 4, 10, tzinfo=dt.UTC)
-STEPS = range(0, 109, 3)
+STEPS = range(0, 25, 3)
+
+
+class _FirstDay(Shape):
+    """The plain way writes all that it fetches to disk, which for a whole run is 1.2 GB."""
+
+    @property
+    def steps(self) -> range:
+        return STEPS
 
 
 def run() -> None:
@@ -37,7 +46,9 @@ def run() -> None:
 
         def ours() -> None:
             feeds = Feeds(settings, Http(settings), lambda: RUN, cells)
-            assert all(samples.complete for samples in SOURCES["ifs_ens"].routes[1].fetch(feeds, [RUN], stations))
+            route = dataclasses.replace(SOURCES["ifs_ens"].routes[1], shape=_FirstDay(51, 3))
+            fetched = route.fetch(feeds, [RUN], stations)
+            assert sum(np.isfinite(one.celsius).sum() for one in fetched) == len(STEPS) * 51 * len(stations)
 
         def plain() -> None:
             client = Client(settings.ecmwf_urls[0], source_accept_ranges=True, source_accept_multiple_ranges=False)
@@ -80,14 +91,6 @@ def run() -> None:
         mine, decoding, theirs = times.values()
         print(f"\nFaster than the plain way: {theirs[0] / mine[0]:.1f}×.")
         print(f"CPU against decoding alone: {mine[1] / decoding[1]:.2f}×.")
-
-        environment = {
-            f"EMOS_{name.upper()}": " ".join(v) if isinstance(v, list) else str(v) for name, v in addresses.items()
-        }
-        for last in ("2026-04-10", "2026-04-14"):
-            asked = ["backfill", "--from", "2026-04-10", "--to", last, "--source", "ifs_ens", "--yes"]
-            usage = measured(Path(folder, last), asked, environment | {"EMOS_PREFER_GRIB": "true"})
-            print(f"`emos backfill` to {last}: {usage.seconds:.0f} s, {usage.megabytes:.0f} MB at most.")
 
 
 def _timed(work: Callable[[], None]) -> tuple[float, float]:
