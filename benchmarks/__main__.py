@@ -5,7 +5,7 @@ import os
 import platform
 import sys
 
-NAMES = ("fit", "grib", "commands", "commits")
+NAMES = ("fit", "grib", "backfill", "commands", "commits")
 
 if __name__ == "__main__":
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}, {os.cpu_count()} cores")
