@@ -15,14 +15,5 @@ def run() -> None:
         for days in (1, 4):
             with TemporaryDirectory() as folder:
                 servers.configure(Path(folder), prefer_grib=True)
-                asked = [
-                    "backfill",
-                    "--from",
-                    "2026-04-01",
-                    "--to",
-                    f"2026-04-{days:02}",
-                    "--source",
-                    "ifs_ens",
-                    "--yes",
-                ]
+                asked = f"backfill --from 2026-04-01 --to 2026-04-{days:02} --source ifs_ens --yes".split()
                 print(f"| {days} | {measured(Path(folder), asked)} |", flush=True)
