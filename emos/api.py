@@ -114,6 +114,7 @@ def bin_probabilities(
     forecasts: pd.DataFrame, bins: Sequence[tuple[int | None, int | None]], *, unit: Unit = "C"
 ) -> pd.DataFrame:
     """A column for each `(low, high)` of a whole ladder. `None` is an open end."""
+    _require_sound(forecasts)
     ladder = pd.DataFrame(bins, columns=["low", "high"], dtype=float).fillna({"low": -np.inf, "high": np.inf})
     ladder = ladder.assign(unit=unit, event=0)
     if unit not in ("C", "F") or not (len(ladder) and is_whole(ladder.sort_values("low")).all()):
@@ -127,8 +128,14 @@ def bin_probabilities(
 
 def score(forecasts: pd.DataFrame, *, unit: Unit = "C") -> pd.DataFrame:
     """Each forecast's CRPS in °C, and its log loss on the observed whole degree of `unit`."""
+    _require_sound(forecasts)
     scores = {"crps": forecast_crps(forecasts), "log_loss": whole_degree_log_loss(forecasts.assign(unit=unit))}
     return pd.DataFrame(scores, forecasts.index)
+
+
+def _require_sound(forecasts: pd.DataFrame) -> None:
+    if (forecasts["sigma_c"].le(0) | (forecasts["family"].eq("t") & forecasts["nu"].le(1))).any():
+        raise InputError("A forecast needs a positive sigma_c and, for the t family, nu above 1.")
 
 
 def _listed(names: Sequence[str]) -> list[str]:

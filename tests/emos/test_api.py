@@ -79,3 +79,12 @@ def test_a_rows_own_observation_does_not_reach_its_forecast(dataset):
 def test_a_bad_table_is_explained(dataset, change, words):
     with pytest.raises(emos.EmosError, match=words):
         emos.fit(change(dataset[["observed", "one"]].to_dataframe().reset_index()), ["one"])
+
+
+@pytest.mark.parametrize(("sigma", "nu"), [(0, 5), (-1, 5), (1, 1), (1, 0.1)])
+def test_parameters_outside_the_formula_are_refused(sigma, nu):
+    forecasts = pd.DataFrame({"mu_c": [0.0], "sigma_c": sigma, "nu": nu, "family": "t", "observed_c": 1.0})
+    with pytest.raises(emos.EmosError, match="positive sigma_c"):
+        emos.score(forecasts)
+    with pytest.raises(emos.EmosError, match="positive sigma_c"):
+        emos.bin_probabilities(forecasts, [(None, 0), (1, None)])
