@@ -120,8 +120,19 @@ def values_at(content: bytes, field: Field, points: tuple[tuple[float, float], .
         cells, furthest_km = _cells_by_grid[key]
         if exact and furthest_km > 0.1:
             raise FeedError("the grid has changed: it has no cell at the centre stored for a station")
-        values = np.array(eccodes.codes_get_double_elements(handle, "values", cells))
-        return np.where(values == eccodes.codes_get(handle, "missingValue"), np.nan, values)
+        return _decoded(handle, cells)
+
+
+def _decoded(handle: Any, cells: list[int]) -> Array:
+    import eccodes
+
+    # CCSDS is decoded front to back, so a stream that is declared shorter stops at the last cell wanted.
+    # With northern stations only, that spares half the work. A bitmap would shift the positions.
+    if eccodes.codes_get(handle, "packingType") == "grid_ccsds" and not eccodes.codes_get(handle, "bitmapPresent"):
+        needed = min(max(cells) + 1, eccodes.codes_get_long(handle, "numberOfValues"))
+        eccodes.codes_set_long(handle, "numberOfValues", needed)
+    values = np.array(eccodes.codes_get_double_elements(handle, "values", cells))
+    return np.where(values == eccodes.codes_get(handle, "missingValue"), np.nan, values)
 
 
 def coordinates(handle: Any) -> tuple[Array, Array]:

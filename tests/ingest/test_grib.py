@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 import xarray as xr
 from ecmwf.opendata import Client
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ingest.fetching.http import FeedError
 from ingest.forecasts import ecmwf, grib, noaa
@@ -45,6 +47,33 @@ def test_nearest_cells_match_eccodes_and_cfgrib(samples, tmp_path):
         east = (rows["grid_lon"] - (west := t2m["longitude"].min().item())) % 360 + west
         nearest = t2m.sel(latitude=xr.DataArray(rows["grid_lat"]), longitude=xr.DataArray(east), method="nearest")
         np.testing.assert_allclose(values, nearest, atol=1e-4)
+
+
+@given(
+    st.sampled_from(["grid_ccsds", "grid_simple", "grid_complex_spatial_differencing"]),
+    st.sampled_from([8, 9, 12, 16, 24]),
+    st.sampled_from(["rough", "constant", "with a plateau", "with holes"]),
+    st.lists(st.integers(0, 91 * 180 - 1), min_size=1, max_size=4),
+)
+def test_any_cells_read_as_in_the_whole_field(packing, bits, kind, cells):
+    field = np.random.default_rng(0).normal(285, 0 if kind == "constant" else 10, 91 * 180)
+    if kind == "with a plateau":
+        field[100:9000] = 280
+    keys = {**messages.parameter_keys("2t"), "dataDate": 20260630, "dataTime": 0, "Ni": 180, "Nj": 91}
+    keys |= {"latitudeOfFirstGridPointInDegrees": 45.0, "latitudeOfLastGridPointInDegrees": -45.0}
+    keys |= {"longitudeOfFirstGridPointInDegrees": 0.0, "longitudeOfLastGridPointInDegrees": 179.0}
+    keys |= {"iDirectionIncrementInDegrees": 1.0, "jDirectionIncrementInDegrees": 1.0}
+    if kind == "with holes":
+        field[::3], keys["bitmapPresent"] = 9999, 1
+    content = messages.encode(field, keys | {"packingType": packing, "bitsPerValue": bits})
+    handle = eccodes.codes_new_from_message(content)
+    whole = eccodes.codes_get_values(handle)
+    assert kind == "constant" or eccodes.codes_get(handle, "packingType") == packing
+    eccodes.codes_release(handle)
+    points = tuple((45.0 - cell // 180, float(cell % 180)) for cell in cells)
+    np.testing.assert_array_equal(
+        grib.values_at(content, grib.Field(RUN, 0), points, exact=True), np.where(whole == 9999, np.nan, whole)[cells]
+    )
 
 
 def test_a_grid_that_scans_from_the_south_is_read_from_the_message(samples):
