@@ -28,6 +28,7 @@ from tests.support.feeds import Servers, messages
 
 RUN = dt.datetime(2026, 4, 10, tzinfo=dt.UTC)
 STEPS = range(0, 25, 3)
+ROUNDS = 5
 
 
 class _FirstDay(Shape):
@@ -44,7 +45,7 @@ def run() -> None:
     with _server() as addresses, TemporaryDirectory() as folder:
         settings = Settings(**addresses)
 
-        def ours() -> None:
+        def ours(cells: dict[str, tuple[float, float]]) -> None:
             feeds = Feeds(settings, Http(settings), lambda: RUN, cells)
             route = dataclasses.replace(SOURCES["ifs_ens"].routes[1], shape=_FirstDay(51, 3))
             fetched = route.fetch(feeds, [RUN], stations)
@@ -80,17 +81,20 @@ def run() -> None:
                 eccodes.codes_get_values(handle)
                 eccodes.codes_release(handle)
 
-        times = {
-            "emos": _timed(ours),
-            "ecCodes, decoding only": _timed(bare),
-            "ecmwf-opendata and cfgrib": _timed(plain),
+        ways = {
+            "emos, default stations": lambda: ours(cells),
+            "emos, with a station at the South Pole": lambda: ours(cells | {stations[0].icao: (-90.0, 0.0)}),
+            "ecCodes, decoding only, on one thread": bare,
         }
-        print(f"{len(STEPS) * 51:,} messages of {len(contents[0]) / 1e6:.2f} MB\n\n| | Wall | CPU |\n|---|---|---|")
+        # In turn, so that a slow spell of the machine falls on each alike.
+        rounds = [[_timed(way) for way in ways.values()] for _ in range(ROUNDS)]
+        times = dict(zip(ways, np.mean(rounds, axis=0).tolist(), strict=True))
+        times["`ecmwf-opendata` and cfgrib"] = _timed(plain)
+        print(f"{len(STEPS) * 51:,} messages of {len(contents[0]) / 1e6:.2f} MB\n")
+        print("| | Wall | CPU | Faster than the plain way | CPU against decoding only |\n|---|---|---|---|---|")
+        *_, (_, decoding_cpu), (plain_wall, _) = times.values()
         for name, (wall, cpu) in times.items():
-            print(f"| {name} | {wall:.1f} s | {cpu:.1f} s |")
-        mine, decoding, theirs = times.values()
-        print(f"\nFaster than the plain way: {theirs[0] / mine[0]:.1f}×.")
-        print(f"CPU against decoding alone: {mine[1] / decoding[1]:.2f}×.")
+            print(f"| {name} | {wall:.1f} s | {cpu:.1f} s | {plain_wall / wall:.1f}× | {cpu / decoding_cpu:.2f}× |")
 
 
 def _timed(work: Callable[[], None]) -> tuple[float, float]:

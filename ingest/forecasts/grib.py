@@ -26,8 +26,8 @@ TEMPERATURE = (0, 0, 0)
 LAND = (2, 0, 0)
 _LARGEST_GRID = 30_000_000
 
-# A decoded field is 8 MB, and decoding more at once than there are cores gains nothing.
-_decoders = threading.Semaphore(os.cpu_count() or 1)
+# A decoded field is 8 MB. A few threads that do nothing else use the same memory again for each.
+_decoders = ThreadPoolExecutor(os.cpu_count() or 1)
 _grids_lock = threading.Lock()
 _cells_by_grid: dict[tuple[str, tuple[tuple[float, float], ...]], tuple[list[int], float]] = {}
 
@@ -107,13 +107,17 @@ def fetch_run(
 
 def values_at(content: bytes, field: Field, points: tuple[tuple[float, float], ...], *, exact: bool = False) -> Array:
     """The values at the nearest cells. With `exact`, each point must be a cell's centre."""
+    return _decoders.submit(_values_at, content, field, points, exact=exact).result()
+
+
+def _values_at(content: bytes, field: Field, points: tuple[tuple[float, float], ...], *, exact: bool) -> Array:
     import eccodes
 
-    with opened(content, field) as handle:
+    with _opened(content, field) as handle:
         key = (eccodes.codes_get(handle, "md5GridSection"), points)
         with _grids_lock:
             if key not in _cells_by_grid:
-                latitudes, longitudes = coordinates(handle)
+                latitudes, longitudes = (eccodes.codes_get_array(handle, axis) for axis in ("latitudes", "longitudes"))
                 nearest = nearest_points(latitudes, longitudes, points)
                 away = distances_km(latitudes[nearest], longitudes[nearest], tuple(np.array(points).T))
                 _cells_by_grid[key] = (nearest.tolist(), float(away.max()))
@@ -135,14 +139,8 @@ def _decoded(handle: Any, cells: list[int]) -> Array:
     return np.where(values == eccodes.codes_get(handle, "missingValue"), np.nan, values)
 
 
-def coordinates(handle: Any) -> tuple[Array, Array]:
-    import eccodes
-
-    return eccodes.codes_get_array(handle, "latitudes"), eccodes.codes_get_array(handle, "longitudes")
-
-
 @contextmanager
-def opened(content: bytes, field: Field) -> Iterator[Any]:
+def _opened(content: bytes, field: Field) -> Iterator[Any]:
     """An ecCodes handle on exactly one whole message that is `field`. An index can be stale."""
     import eccodes
 
@@ -155,21 +153,20 @@ def opened(content: bytes, field: Field) -> Iterator[Any]:
     expected |= {"indicatorOfUnitOfTimeRange": 1, "forecastTime": field.step, "perturbationNumber": field.member}
     if field.parameter == TEMPERATURE:
         expected |= {"typeOfFirstFixedSurface": 103, "level": 2, "typeOfStatisticalProcessing": 0, "derivedForecast": 0}
-    with _decoders:
-        handle = None
-        try:
-            handle = eccodes.codes_new_from_message(content)
-            for key, value in expected.items():
-                defined = eccodes.codes_is_defined(handle, key)
-                found = eccodes.codes_get_long(handle, key) if defined else 0
-                # A mean, or a maximum over time, is another quantity whatever its code.
-                if found != value or (defined and key in ("typeOfStatisticalProcessing", "derivedForecast")):
-                    raise FeedError(f"the message for step {field.step} is not the one asked for: its {key} is {found}")
-            if eccodes.codes_get_long(handle, "numberOfDataPoints") > _LARGEST_GRID:
-                raise FeedError(f"a message's grid is past the limit of {_LARGEST_GRID:,} points")
-            yield handle
-        except eccodes.GribInternalError as error:
-            raise FeedError(f"the message for step {field.step} cannot be decoded: {error}") from None
-        finally:
-            if handle is not None:
-                eccodes.codes_release(handle)
+    handle = None
+    try:
+        handle = eccodes.codes_new_from_message(content)
+        for key, value in expected.items():
+            defined = eccodes.codes_is_defined(handle, key)
+            found = eccodes.codes_get_long(handle, key) if defined else 0
+            # A mean, or a maximum over time, is another quantity whatever its code.
+            if found != value or (defined and key in ("typeOfStatisticalProcessing", "derivedForecast")):
+                raise FeedError(f"the message for step {field.step} is not the one asked for: its {key} is {found}")
+        if eccodes.codes_get_long(handle, "numberOfDataPoints") > _LARGEST_GRID:
+            raise FeedError(f"a message's grid is past the limit of {_LARGEST_GRID:,} points")
+        yield handle
+    except eccodes.GribInternalError as error:
+        raise FeedError(f"the message for step {field.step} cannot be decoded: {error}") from None
+    finally:
+        if handle is not None:
+            eccodes.codes_release(handle)
