@@ -61,6 +61,9 @@ class Column:
             return pd.Categorical.from_codes(stored, pd.Index(self.labels, dtype=str), validate=False)
         if self.kind == INSTANT:
             return in_utc(stored.view(DATE))
+        if self.kind == TEXT:
+            # Without a dtype pandas would copy it into Arrow, and every reader wants Python's strings.
+            return pd.Series(stored, dtype=TEXT, copy=False)
         return stored.view(DATE) if self.kind == DATE else stored
 
     def write(self, changed_rows: Array, changed: Array, appended: Array) -> None:
