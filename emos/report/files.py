@@ -48,7 +48,7 @@ class Report:
             "stations.csv": pd.json_normalize([_without(row, "detail") for row in verdicts], sep="_"),
             "ladders.csv": _flat(content["ladders"], "bins", ["station", "venue", "date", "lead", "unit"]),
             "baselines.csv": _flat([row | row["detail"] for row in verdicts], "baselines", ["station", "venue"]),
-            "recipes.csv": pd.json_normalize(content["recipes"], sep="_"),
+            "recipes.csv": _table(content["recipes"], ["recipe"]),
         }
         label = {"simulated": True} if content["simulated"] else {}
         files = {"report.json": to_json(content), "report.html": render_page(self.content)}
@@ -70,4 +70,9 @@ def _without(row: dict[str, Any], key: str) -> dict[str, Any]:
 
 def _flat(parents: list[dict[str, Any]], children: str, inherited: list[str]) -> pd.DataFrame:
     rows = [{name: parent[name] for name in inherited} | child for parent in parents for child in parent[children]]
-    return pd.json_normalize(rows, sep="_")
+    return _table(rows, inherited)
+
+
+def _table(rows: list[dict[str, Any]], key: list[str]) -> pd.DataFrame:
+    """With no rows it still has a header, since CSV readers refuse an empty file."""
+    return pd.json_normalize(rows, sep="_") if rows else pd.DataFrame(columns=key)

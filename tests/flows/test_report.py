@@ -29,6 +29,7 @@ def test_users_text_stays_text_in_the_page_the_tables_and_the_terminal(emos, dat
     text, _ = inspect_page(tmp_path / "out/report.html", 390, "dark")
     assert HOSTILE in text
     for path in (tmp_path / "out").glob("*.csv"):
+        assert {"station", "recipe"} & set(pd.read_csv(path)), path.name
         assert not any(
             cell.lstrip('"').startswith("=") for line in path.read_text().splitlines() for cell in line.split(",")
         )
