@@ -1,10 +1,9 @@
 """The time and memory of one `emos` command, start-up included."""
 
-import os
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,10 +24,10 @@ _WRAPPER = (
 )
 
 
-def measured(data: Path, arguments: Sequence[object], environment: Mapping[str, str] = {}, code: int = 0) -> Usage:
+def measured(data: Path, arguments: Sequence[object], code: int = 0) -> Usage:
     command = [sys.executable, "-c", _WRAPPER, Path(sys.executable).with_name("emos"), "--data", data, *arguments]
     started = time.perf_counter()
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env={**os.environ, **environment})
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
     seconds = time.perf_counter() - started
     if done.returncode != code:
         raise RuntimeError(done.stderr)
