@@ -17,6 +17,8 @@ EVENT = {"venue": LABEL, "station": LABEL, "date": DATE}
 # An open end is −inf or +inf.
 BIN = EVENT | {"unit": LABEL, "low": NUMBER, "high": NUMBER}
 QUOTE = dict.fromkeys(("price", "bid", "ask", "bid_size", "ask_size"), NUMBER)
+# The taker's fee rate and the least order, where the market states them with its book.
+TERMS = dict.fromkeys(("fee_rate", "min_shares"), NUMBER)
 
 COLUMNS: dict[str, dict[str, str]] = {
     # One run's daily maximum: the mean and variance over its members. `whole_day` is false for a
@@ -25,7 +27,7 @@ COLUMNS: dict[str, dict[str, str]] = {
     # `basis` is a truth's name for a maximum given as it is, or what counted for one derived from
     # reports. `available_at` is set only where the value is known to have come late.
     "observations": {"station": LABEL, "date": DATE, "basis": LABEL, "tmax_c": NUMBER, "available_at": INSTANT},
-    "prices": BIN | {"time": INSTANT} | QUOTE,
+    "prices": BIN | {"time": INSTANT} | QUOTE | TERMS,
     # `settled_value` is the temperature that the venue says it settled on, where it says.
     "results": BIN | {"settled_value": NUMBER},
     "reports": {

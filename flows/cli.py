@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from emos.errors import EmosError
+from emos.errors import EmosError, InputError
 from flows import options
 
 if TYPE_CHECKING:
@@ -100,23 +100,71 @@ def serve(
 @app.command("import")
 def import_(
     context: typer.Context,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="CSV, gzipped CSV or Parquet.")],
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="FILE...", help="CSV, gzipped CSV, Parquet or GRIB.")
+    ] = None,
     table: Annotated[str | None, typer.Option(help="Which table the files hold, if their columns leave doubt.")] = None,
+    unit: Annotated[str | None, typer.Option(metavar="C|F", help="For files that have no unit column.")] = None,
+    station: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For files that lack a station, or name it otherwise.")
+    ] = None,
     day_first: options.DayFirst = None,
     source: Annotated[str | None, typer.Option(metavar="NAME", help="Read the files as GRIB from this model.")] = None,
     delay: Annotated[
         float,
         typer.Option(min=0, max=240, metavar="HOURS", help="With --source: from a run's start until it is public."),
     ] = 12,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back the latest import not yet undone.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Load forecasts, observations, prices or results."""
+    if undo == bool(files):
+        raise InputError("Name the files to import, or give --undo alone.")
+    if not files:
+        from flows.commands import upkeep
+
+        upkeep.undo(_workspace(context), as_json)
+        return
     from flows.commands.importing import import_files, import_grib
 
     if source is None:
-        import_files(_workspace(context), files, table, day_first, as_json)
+        import_files(_workspace(context), files, table, day_first, as_json, unit=unit, station=station)
     else:
-        import_grib(_workspace(context), files, source, delay, as_json)
+        import_grib(_workspace(context), files, source, delay, as_json, station=station)
+
+
+@app.command()
+def remove(
+    context: typer.Context,
+    source: Annotated[list[str] | None, typer.Option(help="A weather model, metar, cli or a venue. Repeats.")] = None,
+    station: options.StationNames = None,
+    first: options.MaybeFirst = None,
+    last: options.MaybeLast = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Delete fetched or imported records, never issued forecasts."""
+    from flows.commands import upkeep
+
+    upkeep.remove(_workspace(context), source or (), station or (), first, last, yes, as_json)
+
+
+@app.command()
+def backup(
+    context: typer.Context, folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")]
+) -> None:
+    """Make a checked copy of the data, safe while others write."""
+    from flows.commands import upkeep
+
+    upkeep.backup(_workspace(context), folder)
+
+
+@app.command()
+def restore(context: typer.Context) -> None:
+    """Check the store and, if it is damaged, go back to its last whole version."""
+    from flows.commands import upkeep
+
+    upkeep.restore(_workspace(context))
 
 
 @app.command()

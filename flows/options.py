@@ -39,8 +39,12 @@ def _moment(text: str) -> dt.datetime:
     return moment
 
 
-First = Annotated[dt.date, typer.Option("--from", parser=_date, metavar="DATE", help="First date.")]
-Last = Annotated[dt.date, typer.Option("--to", parser=_date, metavar="DATE", help="Last date, included.")]
+_FROM = typer.Option("--from", parser=_date, metavar="DATE", help="First date.")
+_TO = typer.Option("--to", parser=_date, metavar="DATE", help="Last date, included.")
+First = Annotated[dt.date, _FROM]
+MaybeFirst = Annotated[dt.date | None, _FROM]
+Last = Annotated[dt.date, _TO]
+MaybeLast = Annotated[dt.date | None, _TO]
 LocalClock = Annotated[dt.time, typer.Option("--at", parser=_clock, metavar="HH:MM", help="Local time of deciding.")]
 AsOf = Annotated[
     dt.datetime | None,

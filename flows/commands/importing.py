@@ -12,7 +12,14 @@ from ingest.files.tables import Parsed, parse_table
 
 
 def import_files(
-    workspace: Workspace, files: list[Path], kind: str | None, day_first: bool | None, as_json: bool
+    workspace: Workspace,
+    files: list[Path],
+    kind: str | None,
+    day_first: bool | None,
+    as_json: bool,
+    *,
+    unit: str | None,
+    station: str | None,
 ) -> None:
     parsed: list[Parsed] = []
     for path in files:
@@ -24,7 +31,9 @@ def import_files(
     import_parsed(workspace, parsed, as_json)
 
 
-def import_grib(workspace: Workspace, files: list[Path], source: str, delay_hours: float, as_json: bool) -> None:
+def import_grib(
+    workspace: Workspace, files: list[Path], source: str, delay_hours: float, as_json: bool, *, station: str | None
+) -> None:
     from ingest.files.grib import parse_grib
 
     import_parsed(workspace, [parse_grib(files, source, workspace.stations, dt.timedelta(hours=delay_hours))], as_json)
@@ -32,8 +41,8 @@ def import_grib(workspace: Workspace, files: list[Path], source: str, delay_hour
 
 def import_parsed(workspace: Workspace, parsed: list[Parsed], as_json: bool) -> None:
     rows = [
-        {"table": imported.table, **vars(imported.written), "without_value": imported.without_value}
-        for imported in import_tables(workspace.store, parsed)
+        {"table": name, **vars(written), "without_value": sum(one.without_value for one in parsed if one.table == name)}
+        for name, written in import_tables(workspace.store, parsed).items()
     ]
     if as_json:
         show_json(rows)

@@ -1,58 +1,63 @@
 """Putting parsed files into the store: all of them, or none."""
 
+import datetime as dt
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from emos.errors import InputError
 from emos.markets.ladders import bin_label, first_overlap
-from emos.records import BIN, summarise_members
+from emos.records import BIN
+from emos.settlement.truths import TRUTH_COUNTED
 from emos.timeline import instants
 from ingest.files.tables import Parsed
 from ingest.store import Store, Transaction, Written, schema
-
-_STORED_IN = {
-    "forecasts": schema.MEMBERS,
-    "observations": schema.OBSERVATIONS,
-    "prices": schema.PRICES,
-    "results": schema.RESULTS,
-}
+from ingest.store.imports import STORED_IN, summarise_runs
 
 
-@dataclass(frozen=True)
-class Imported:
-    table: str
-    written: Written
-    without_value: int
-
-
-def import_tables(store: Store, files: Sequence[Parsed]) -> list[Imported]:
+def import_tables(store: Store, files: Sequence[Parsed]) -> dict[str, Written]:
     by_table = {
         table: pd.concat([file.rows for file in files if file.table == table], ignore_index=True)
         for table in dict.fromkeys(file.table for file in files)
     }
     for table, rows in by_table.items():
-        _refuse_contradictions(_STORED_IN[table], rows)
+        _refuse_contradictions(STORED_IN[table], rows)
+    names = json.dumps([str(name) for rows in by_table.values() for name in rows["file"].unique()])
 
-    def write(transaction: Transaction) -> list[Imported]:
-        imported = []
+    def write(transaction: Transaction) -> dict[str, Written]:
+        number = int(np.max(transaction.read(schema.IMPORTS)["number"].to_numpy(), initial=0)) + 1
+        written = {}
         for table, rows in by_table.items():
             if table == "prices" and len(rows):
                 _refuse_overlaps(transaction, rows)
-            written = transaction.upsert(_STORED_IN[table], rows)
-            if table == "forecasts" and (written.added or written.replaced):
-                _summarise(transaction, rows)
-            imported.append(Imported(table, written, sum(f.without_value for f in files if f.table == table)))
-        return imported
+            corrections = _fetched_days_corrected(transaction, rows) if table == "observations" else 0
+            done = transaction.upsert(STORED_IN[table], rows.assign(**{schema.IMPORT_NUMBER: np.int32(number)}))
+            if table == "forecasts" and (done.added or done.replaced):
+                summarise_runs(transaction, rows)
+            written[table] = replace(done, added=done.added - corrections, replaced=done.replaced + corrections)
+        if any(done.added or done.replaced for done in written.values()):
+            entry = {"time": [dt.datetime.now(dt.UTC)], "number": number, "files": names}
+            transaction.upsert(schema.IMPORTS, pd.DataFrame(entry))
+        return written
 
     return store.write("Import", write)
 
 
+def _fetched_days_corrected(transaction: Transaction, observations: pd.DataFrame) -> int:
+    """These are stored beside the fetched values, but stand in their place from now on."""
+    key = ["station", "date", "basis"]
+    stored = transaction.read(schema.OBSERVATIONS, key)
+    fetched = stored.assign(basis=stored["basis"].map({counts: truth.name for counts, truth in TRUTH_COUNTED.items()}))
+    given, fetched, stored = (pd.MultiIndex.from_frame(rows[key]) for rows in (observations, fetched.dropna(), stored))
+    return int((given.unique().isin(fetched) & ~given.unique().isin(stored)).sum())
+
+
 def _refuse_contradictions(table: schema.Table, rows: pd.DataFrame) -> None:
-    key = list(table.key)
-    versions = rows[rows.duplicated(key, keep=False)].round({"tmax_c": 9}).drop_duplicates(list(table.columns))
+    key, given = list(table.key), [name for name in table.columns if name in rows]
+    versions = rows[rows.duplicated(key, keep=False)].round({"tmax_c": 9}).drop_duplicates(given)
     clashing = versions[versions.duplicated(key, keep=False)].sort_values(key, kind="stable")
     if len(clashing):
         first, second = clashing.iloc[0], clashing.iloc[1]
@@ -89,20 +94,9 @@ def _refuse_overlaps(transaction: Transaction, prices: pd.DataFrame) -> None:
         raise InputError(
             f"{_origin(ours)}: the bin {labels[0]} {fault} {labels[1]} ({_origin(other)}) in the ladder of "
             f"{ours['station']} on {ours['date']:%Y-%m-%d}. Bins include both their ends."
+            + " `emos import --undo` or `emos remove` takes a wrong ladder back."
+            * pd.isna(other["row"])
         )
-
-
-def _summarise(transaction: Transaction, changed: pd.DataFrame) -> None:
-    """Members may arrive in several imports, so runs are summarised from all that is stored."""
-    dates = pd.unique(instants(changed["date"]))
-    members = transaction.read(
-        schema.MEMBERS,
-        first=dates.min(),
-        last=dates.max(),
-        stations=list(changed["station"].unique()),
-        reduce=lambda rows: rows[rows["date"].isin(dates) & rows["source"].isin(changed["source"].unique())],
-    )
-    transaction.upsert(schema.FORECASTS, summarise_members(members).assign(imported=True))
 
 
 def _origin(row: pd.Series) -> str:

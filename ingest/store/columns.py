@@ -1,21 +1,24 @@
 """One column as one Zarr array: labels as codes, and times as CF integers that xarray decodes."""
 
+import math
 from collections.abc import Collection
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 import zarr
-from zarr.codecs import BloscCodec
+from zarr.codecs import BloscCodec, Crc32cCodec
 
 from emos.arrays import Array
 from emos.records import DATE, INSTANT, LABEL
 from emos.timeline import in_utc, instants
+from ingest.store.integrity import decoding, require_present
 from ingest.store.schema import TEXT
 
 # An append rewrites each column's last chunk, so chunks are kept small.
 BLOCK_ROWS = 65_536
 _TEXT_CHUNK_ROWS = 512
+BLOCKS_PER_READ = 16
 
 _STORED_AS = {LABEL: "int32", DATE: "int64", INSTANT: "int64", TEXT: "str"}
 _CF_TIME = {"units": "microseconds since 1970-01-01", "calendar": "proleptic_gregorian"}
@@ -23,7 +26,7 @@ _CF_TIME = {"units": "microseconds since 1970-01-01", "calendar": "proleptic_gre
 
 class Column:
     def __init__(self, group: zarr.Group, name: str, kind: str) -> None:
-        self.array = cast("zarr.Array[Any]", group[name])
+        self.array = cast("zarr.Array[Any]", group[name]).with_config({"write_empty_chunks": True})
         self.kind = kind
         self.labels = list(cast(list[str], self.array.attrs.get("labels", [])))
 
@@ -34,20 +37,28 @@ class Column:
             shape=(0,),
             chunks=(_TEXT_CHUNK_ROWS if kind == TEXT else BLOCK_ROWS,),
             dtype=_STORED_AS.get(kind, kind),
-            compressors=BloscCodec(cname="zstd", clevel=2),
+            compressors=(BloscCodec(cname="zstd", clevel=2), Crc32cCodec()),
             dimension_names=("row",),
             attributes=dict(_CF_TIME) if kind in (DATE, INSTANT) else {},
         )
 
     def stored(self, rows: slice) -> Array:
-        values = np.asarray(self.array[rows])
+        start, stop, _ = rows.indices(self.array.shape[0])
+        chunks = range(start // self.array.chunks[0], math.ceil(stop / self.array.chunks[0]))
+        with decoding(self.array.path):
+            require_present(self.array.store, (f"{self.array.path}/c/{chunk}" for chunk in chunks))
+            values = np.asarray(self.array[rows])
         return values.astype(object) if self.kind == TEXT else values
+
+    def at(self, positions: Array) -> Array:
+        first, last = (int(positions.min()), int(positions.max())) if len(positions) else (0, -1)
+        return np.asarray(self.stored(slice(first, last + 1))[positions - first])
 
     def is_among(self, rows: slice, labels: Collection[str]) -> Array:
         return np.asarray(np.isin(self.labels, list(labels))[self.stored(rows)])
 
     def encode(self, values: pd.Series) -> Array:
-        """New labels get the next codes, which `append` and `overwrite` then record."""
+        """New labels get the next codes, which `write` then records."""
         if self.kind == LABEL:
             codes, names = pd.factorize(values)
             self.labels += sorted(set(names) - set(self.labels))
@@ -73,3 +84,13 @@ class Column:
             self.array.oindex[changed_rows] = changed
         if len(appended):
             self.array.append(appended)
+
+    def close_up(self, kept: Array) -> None:
+        """Keep only the rows marked, moving them up a few blocks at a time."""
+        end = start = int(kept.argmin())
+        for first in range(start, len(kept), BLOCKS_PER_READ * BLOCK_ROWS):
+            rows = slice(first, first + BLOCKS_PER_READ * BLOCK_ROWS)
+            values = self.stored(rows)[kept[rows]]
+            self.array[end : end + len(values)] = values
+            end += len(values)
+        self.array.resize((end,))

@@ -70,7 +70,7 @@ def require_known(rows: pd.DataFrame, stations: Stations) -> None:
     if unknown := sorted(set(rows["station"].unique()) - set(stations)):
         raise InputError(
             f"The store has data for {', '.join(unknown)}, which stations.yaml in the data folder no "
-            "longer lists. Put the entry back."
+            "longer lists. Put the entry back, or use `emos remove --station`."
         )
 
 

@@ -16,6 +16,8 @@ import zarr
 from filelock import FileLock
 
 from emos.errors import EmosError
+from ingest.store.integrity import DamageError, decoding, first_words, require_sealed, seal
+from ingest.store.migration import migrate
 from ingest.store.schema import FORMAT_VERSION, TABLES
 from ingest.store.tables import Snapshot, Transaction
 
@@ -24,12 +26,16 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_BRANCH = "main"
+BRANCH = "main"
+# Every Icechunk repository begins with this empty version.
+FIRST_VERSION = "1CECHNKREP0F1RSTCMT0"
 _ATTEMPTS = 5
-# Old versions are kept only so that a reader in mid-read is not cut off.
+# Old versions are kept so that a reader in mid-read is not cut off, and for `emos restore`.
 _KEPT_VERSIONS = 8
 # No lock spans machines, so in object storage another writer's uploads must be left alone.
 _SHARED_GRACE = dt.timedelta(hours=1)
+# Icechunk has one exception for everything. These words mark a fault of access, and not of content.
+_ACCESS_FAULTS = ("os error", "permission", "denied", "dispatch failure", "timed out", "service error", "credential")
 
 icechunk.set_logs_filter("off")
 
@@ -43,56 +49,134 @@ class Store:
 
     def __init__(self, location: str | Path, lock_file: Path | None = None) -> None:
         self.location = str(location)
-        self._in_s3 = self.location.startswith("s3://")
+        self.in_s3 = self.location.startswith("s3://")
         self._lock_file = lock_file or Path(f"{location}.lock")
 
     def read(self, reader: Callable[[Snapshot], T]) -> T:
         """Call `reader` on the newest version, and again if writers retire that version meanwhile."""
-        with self._explained("read"):
+        with self.explained("read"):
             while True:
-                repository = self._open()
+                repository = self.open()
                 if repository is None:
                     return reader(Snapshot(None))
-                session = repository.readonly_session(_BRANCH)
+                version = repository.lookup_branch(BRANCH)
                 try:
-                    return reader(Snapshot(self._root(session)))
-                except icechunk.IcechunkError:
-                    if repository.lookup_branch(_BRANCH) == session.snapshot_id:
+                    root = self.root_of(repository, version)
+                    if root is None or root.attrs["emos_format"] == FORMAT_VERSION:
+                        return reader(Snapshot(root))
+                    with self.locked():
+                        self._migrate(repository)
+                except (icechunk.IcechunkError, DamageError):
+                    if repository.lookup_branch(BRANCH) == version:
                         raise
 
     def write(self, message: str, change: Callable[[Transaction], T]) -> T:
         """Commit all that `change` does, or nothing. It is repeated if another machine commits first."""
-        with self._explained("written"):
-            self._lock_file.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(self._lock_file):
-                repository = self._open() or self._create()
-                for _ in range(_ATTEMPTS):
-                    session = repository.writable_session(_BRANCH)
-                    outcome = change(Transaction(self._root(session)))
-                    if not session.has_uncommitted_changes:
-                        return outcome
-                    try:
-                        session.commit(message)
-                    except icechunk.ConflictError:
-                        continue
-                    self._forget_old_versions(repository)
+        with self.explained("written"), self.locked():
+            repository = self.open() or self.create()
+            for _ in range(_ATTEMPTS):
+                self._migrate(repository)
+                session = repository.writable_session(BRANCH)
+                if session.snapshot_id == FIRST_VERSION:
+                    root = zarr.create_group(session.store, attributes={"emos_format": FORMAT_VERSION})
+                else:
+                    root = zarr.open_group(session.store, mode="r+", zarr_format=3)
+                outcome = change(Transaction(root))
+                if not session.has_uncommitted_changes:
                     return outcome
+                try:
+                    session.commit(message, seal(session))
+                except icechunk.ConflictError:
+                    continue
+                self._forget_old_versions(repository)
+                return outcome
         raise StoreError(f"Other writers kept changing {self.location}. Nothing was written; try again.")
 
     def dataset(self, table: str) -> "xarray.Dataset":
         """One table in memory, with its labels spelled out."""
         import xarray
 
-        if table not in TABLES or not self.read(lambda snapshot: snapshot.count(TABLES[table])):
+        if table not in TABLES or not self.read(lambda snapshot: sum(map(len, snapshot.parts(TABLES[table])))):
             raise StoreError(f"{self.location} has no rows in {table!r}. Its tables: {', '.join(TABLES)}.")
-        session = cast(icechunk.Repository, self._open()).readonly_session(_BRANCH)
+        session = cast(icechunk.Repository, self.open()).readonly_session(BRANCH)
         data: xarray.Dataset = xarray.open_zarr(session.store, group=table, consolidated=False, chunks=None).load()
         data = data[list(TABLES[table].columns)]
         labelled = {name: array for name, array in data.items() if "labels" in array.attrs}
         return data.assign({name: ("row", np.array(a.attrs["labels"])[a.values]) for name, a in labelled.items()})
 
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self._lock_file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(self._lock_file):
+            yield
+
+    def open(self) -> icechunk.Repository | None:
+        if not self.in_s3 and not Path(self.location).exists():
+            return None
+        storage = self._storage(self.location)
+        if self.in_s3 and not icechunk.Repository.exists(storage):
+            return None
+        return icechunk.Repository.open(storage)
+
+    def create(self) -> icechunk.Repository:
+        # Icechunk 1, the newest that Python 3.11 gets, cannot read the layout that 2 prefers.
+        options: dict[str, Any] = {} if icechunk.__version__.startswith("1.") else {"spec_version": 1}
+        if self.in_s3:
+            return icechunk.Repository.create(self._storage(self.location), **options)
+        # Made aside and then renamed, so that a kill leaves no half-made store.
+        draft = Path(f"{self.location}.new")
+        shutil.rmtree(draft, ignore_errors=True)
+        icechunk.Repository.create(self._storage(str(draft)), **options)
+        draft.rename(self.location)
+        return icechunk.Repository.open(self._storage(self.location))
+
+    def root_of(self, repository: icechunk.Repository, version: str) -> zarr.Group | None:
+        """One version, checked to be an emos store that this release can read. None before the first write."""
+        if version == FIRST_VERSION:
+            return None
+        with decoding("its list of tables"):
+            session = repository.readonly_session(snapshot_id=version)
+            require_sealed(repository, session)
+            try:
+                root = zarr.open_group(session.store, mode="r", zarr_format=3)
+            except zarr.errors.GroupNotFoundError:
+                raise DamageError("its list of tables is empty") from None
+        stored_format = root.attrs.get("emos_format")
+        if not isinstance(stored_format, int):
+            raise StoreError(f"{self.location} is not an emos store. Choose another folder with --data.")
+        if stored_format > FORMAT_VERSION:
+            raise StoreError(
+                f"{self.location} has store format {stored_format}, from a newer release. This one reads up "
+                f"to format {FORMAT_VERSION}: upgrade emos. The store was not changed."
+            )
+        return root
+
+    @contextmanager
+    def explained(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except (icechunk.IcechunkError, OSError, DamageError) as error:
+            cause = first_words(error)
+            if isinstance(error, OSError) or any(words in cause.lower() for words in _ACCESS_FAULTS):
+                raise StoreError(
+                    f"The store at {self.location} could not be {verb}: {cause}. What was committed before is "
+                    "kept. Check the path, its permissions and the free space."
+                ) from error
+            raise StoreError(
+                f"The store at {self.location} is damaged: {cause}. Nothing was changed. `emos restore` goes "
+                "back to its last whole version."
+            ) from error
+
+    def _migrate(self, repository: icechunk.Repository) -> None:
+        """One commit, made only once the new tables have been checked against the old."""
+        old = self.root_of(repository, repository.lookup_branch(BRANCH))
+        if old is not None and old.attrs["emos_format"] != FORMAT_VERSION:
+            session = repository.writable_session(BRANCH)
+            migrate(old, zarr.open_group(session.store, mode="r+", zarr_format=3))
+            session.commit(f"Migrate to format {FORMAT_VERSION}", seal(session))
+
     def _storage(self, location: str) -> icechunk.Storage:
-        if not self._in_s3:
+        if not self.in_s3:
             return icechunk.local_filesystem_storage(location)
         address, endpoint = urlsplit(location), os.environ.get("AWS_ENDPOINT_URL")
         return icechunk.s3_storage(
@@ -105,57 +189,9 @@ class Store:
             from_env=True,
         )
 
-    def _open(self) -> icechunk.Repository | None:
-        if not self._in_s3 and not Path(self.location).exists():
-            return None
-        storage = self._storage(self.location)
-        if self._in_s3 and not icechunk.Repository.exists(storage):
-            return None
-        return icechunk.Repository.open(storage)
-
-    def _create(self) -> icechunk.Repository:
-        # Icechunk 1, the newest that Python 3.11 gets, cannot read the layout that 2 prefers.
-        options: dict[str, Any] = {} if icechunk.__version__.startswith("1.") else {"spec_version": 1}
-        if self._in_s3:
-            return icechunk.Repository.create(self._storage(self.location), **options)
-        # Made aside and then renamed, so that a kill leaves no half-made store.
-        draft = Path(f"{self.location}.new")
-        shutil.rmtree(draft, ignore_errors=True)
-        icechunk.Repository.create(self._storage(str(draft)), **options)
-        draft.rename(self.location)
-        return icechunk.Repository.open(self._storage(self.location))
-
-    def _root(self, session: icechunk.Session) -> zarr.Group | None:
-        try:
-            root = zarr.open_group(session.store, mode="r" if session.read_only else "r+", zarr_format=3)
-        except zarr.errors.GroupNotFoundError:
-            if session.read_only:
-                return None
-            root = zarr.create_group(session.store, attributes={"emos_format": FORMAT_VERSION})
-        version = root.attrs.get("emos_format")
-        if not isinstance(version, int):
-            raise StoreError(f"{self.location} is not an emos store. Choose another folder with --data.")
-        if version > FORMAT_VERSION:
-            raise StoreError(
-                f"{self.location} has store format {version}, from a newer release. This one reads up "
-                f"to format {FORMAT_VERSION}: upgrade emos. The store was not changed."
-            )
-        return root
-
     def _forget_old_versions(self, repository: icechunk.Repository) -> None:
-        recent = list(islice(repository.ancestry(branch=_BRANCH), 3 * _KEPT_VERSIONS))
+        recent = list(islice(repository.ancestry(branch=BRANCH), 3 * _KEPT_VERSIONS))
         if len(recent) == 3 * _KEPT_VERSIONS:
-            before = recent[_KEPT_VERSIONS].written_at - (_SHARED_GRACE if self._in_s3 else dt.timedelta(0))
+            before = recent[_KEPT_VERSIONS].written_at - (_SHARED_GRACE if self.in_s3 else dt.timedelta(0))
             repository.expire_snapshots(before)
             repository.garbage_collect(before)
-
-    @contextmanager
-    def _explained(self, verb: str) -> Iterator[None]:
-        try:
-            yield
-        except (icechunk.IcechunkError, OSError) as error:
-            cause = " ".join(str(error).split("context:")[0].split())[:300]
-            raise StoreError(
-                f"The store at {self.location} could not be {verb}: {cause}. What was committed before is "
-                "kept. Check the path, its permissions and the free space."
-            ) from error

@@ -3,14 +3,18 @@
 Each table is a Zarr group of equally long arrays along `row`. Tables may be added freely.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from emos.records import BIN, COLUMNS, DATE, EVENT, INSTANT, LABEL, NUMBER, QUOTE, RUN
+from emos.records import BIN, COLUMNS, DATE, EVENT, INSTANT, LABEL, NUMBER, QUOTE, RUN, TERMS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # Free text, where a LABEL is one of a few names and is stored as a code.
 TEXT = "object"
+# The import that wrote a row, counted from 1. Other rows have 0.
+IMPORT_NUMBER = "import_number"
+# Columns that rows may come without, and what they then hold.
+DEFAULTS: dict[str, float] = {IMPORT_NUMBER: 0, **dict.fromkeys(TERMS, float("nan"))}
 
 
 @dataclass(frozen=True)
@@ -23,12 +27,22 @@ class Table:
     ordered_by: str = "date"
     append_only: bool = False
 
+    @property
+    def covered(self) -> "Table":
+        """The rows that an import's rows stand in front of, kept so that it can be undone."""
+        return replace(self, name=f"{self.name}_covered", key=(*self.key, IMPORT_NUMBER))
+
+
+_IMPORTED = {IMPORT_NUMBER: "int32"}
 
 FORECASTS = Table("forecasts", COLUMNS["forecasts"] | {"imported": "bool"}, (*RUN, "imported"))
-MEMBERS = Table("members", RUN | {"member": LABEL, "tmax_c": NUMBER}, (*RUN, "member"))
-OBSERVATIONS = Table("observations", COLUMNS["observations"], ("station", "date", "basis"))
-PRICES = Table("prices", COLUMNS["prices"], (*BIN, "time"))
-RESULTS = Table("results", COLUMNS["results"], tuple(EVENT))
+MEMBERS = Table("members", RUN | {"member": LABEL, "tmax_c": NUMBER} | _IMPORTED, (*RUN, "member"))
+OBSERVATIONS = Table("observations", COLUMNS["observations"] | _IMPORTED, ("station", "date", "basis"))
+PRICES = Table("prices", COLUMNS["prices"] | _IMPORTED, (*BIN, "time"))
+RESULTS = Table("results", COLUMNS["results"] | _IMPORTED, tuple(EVENT))
+IMPORTABLE = (MEMBERS, OBSERVATIONS, PRICES, RESULTS)
+# The imports that have not been undone. `files` is a JSON list.
+IMPORTS = Table("imports", {"time": INSTANT, "number": "int32", "files": TEXT}, ("time", "number"), "time")
 
 # Every version of every METAR. `labelled` is false where the feed drops the SPECI label.
 REPORTS = Table(
@@ -46,6 +60,9 @@ CELLS = Table(
     "time",
     append_only=True,
 )
+# Where each station was said to be when its weather was fetched.
+_PLACE = {"latitude": NUMBER, "longitude": NUMBER, "elevation_m": NUMBER, "timezone": LABEL}
+POSITIONS = Table("positions", {"station": LABEL, "time": INSTANT} | _PLACE, ("station", "time"), "time")
 # What each route was asked for and need not be asked for again. `time` is a run or a date.
 _ASKED = {"source": LABEL, "station": LABEL, "time": INSTANT, "route": LABEL}
 FETCHED = Table("fetched", _ASKED | {"complete": "bool"}, tuple(_ASKED), "time")
@@ -78,4 +95,5 @@ LAYERS = Table("layers", _SAVED, ("id", "cutoff"), "cutoff", append_only=True)
 # One row for each daily run, with what went wrong in it as a JSON list.
 DAILY_RUNS = Table("daily_runs", {"time": INSTANT, "problems": TEXT}, ("time",), "time", append_only=True)
 
-TABLES = {table.name: table for table in globals().copy().values() if isinstance(table, Table)}
+_NAMED = [table for table in globals().copy().values() if isinstance(table, Table)]
+TABLES = {table.name: table for table in (*_NAMED, *(one.covered for one in IMPORTABLE))}

@@ -9,13 +9,13 @@ from typing import cast
 import numpy as np
 import pandas as pd
 import zarr
+from numpy.typing import ArrayLike
 
 from emos.arrays import Array
 from emos.records import LABEL, empty
-from ingest.store.columns import BLOCK_ROWS, Column
-from ingest.store.schema import Table
+from ingest.store.columns import BLOCK_ROWS, BLOCKS_PER_READ, Column
+from ingest.store.schema import DEFAULTS, IMPORT_NUMBER, TABLES, Table
 
-_BLOCKS_PER_READ = 16
 _EVERYTHING = (np.iinfo("int64").min, np.iinfo("int64").max)
 
 
@@ -65,12 +65,22 @@ class Snapshot:
                     continue
                 order = opened[table.ordered_by].stored(span)
                 inside = (order >= low) & (order <= high) & wanted
-                kept = slice(None) if inside.all() else inside
-                with ThreadPoolExecutor(2) as pool:
-                    stored = pool.map(Column.stored, [opened[name] for name in names], repeat(span))
-                    part = {name: opened[name].decode(values[kept]) for name, values in zip(names, stored, strict=True)}
-                parts.append(_spelled_out(reduce(pd.DataFrame(part, copy=False))))
+                part = _decoded({name: opened[name] for name in names}, span, slice(None) if inside.all() else inside)
+                parts.append(_spelled_out(reduce(part)))
         return pd.concat(parts[1:] or parts, ignore_index=True)
+
+    def parts(self, table: Table) -> Iterator[pd.DataFrame]:
+        """Every row in its stored order, a few blocks at a time, with categorical labels."""
+        if (group := self._group(table)) is not None:
+            opened = {name: Column(group, name, kind) for name, kind in table.columns.items()}
+            for span in _spans(group, *_EVERYTHING):
+                yield _decoded(opened, span)
+
+    def require_whole(self) -> None:
+        """Read everything, so that any damage shows."""
+        for table in TABLES.values():
+            for _ in self.parts(table):
+                pass
 
     def _group(self, table: Table) -> zarr.Group | None:
         return None if self._root is None else cast(zarr.Group | None, self._root.get(table.name))
@@ -82,9 +92,14 @@ class Transaction(Snapshot):
     _root: zarr.Group
 
     def upsert(self, table: Table, rows: pd.DataFrame) -> Written:
-        """Add rows, replacing those with the same key unless the table is append-only."""
+        """Add rows, replacing those with the same key unless the table is append-only.
+
+        Of two rows with one key, that of the later import stands, and a fetched one yields to any
+        import's. The other is kept in `table.covered`.
+        """
         if rows.empty:
             return Written()
+        rows = rows.assign(**{name: DEFAULTS[name] for name in DEFAULTS.keys() & table.columns if name not in rows})
         group = self._group(table)
         group = self._create(table) if group is None else group
         columns = {name: Column(group, name, kind) for name, kind in table.columns.items()}
@@ -95,6 +110,8 @@ class Transaction(Snapshot):
         )
 
         position, differs = _locate(table, group, columns, new)
+        if IMPORT_NUMBER in table.columns and IMPORT_NUMBER not in table.key and position.max() >= 0:
+            differs = self._keep_covered(table, columns, new, position, differs)
         changed, appended = new[differs], new if position.max() < 0 else new[position < 0]
         if len(changed) or len(appended):
             for name, column in columns.items():
@@ -102,11 +119,46 @@ class Transaction(Snapshot):
             _extend_ranges(group, appended[table.ordered_by].to_numpy())
         return Written(len(appended), len(changed), len(new) - len(appended) - len(changed))
 
+    def delete(self, table: Table, doomed: Callable[[pd.DataFrame], ArrayLike]) -> int:
+        """Delete the rows that `doomed` marks in each part, and count them."""
+        kept = ~np.concatenate([np.zeros(0, bool), *(np.asarray(doomed(part)) for part in self.parts(table))])
+        if not kept.all():
+            group = cast(zarr.Group, self._group(table))
+            columns = {name: Column(group, name, kind) for name, kind in table.columns.items()}
+            for column in columns.values():
+                column.close_up(kept)
+            group.update_attributes({"rows": 0, "block_ranges": []})
+            _extend_ranges(group, columns[table.ordered_by].stored(slice(None)))
+        return int((~kept).sum())
+
+    def _keep_covered(
+        self, table: Table, columns: dict[str, Column], new: pd.DataFrame, position: Array, differs: Array
+    ) -> Array:
+        """Put the loser of each pair with one key into `table.covered`. Returns which new rows replace."""
+        found = position >= 0
+        theirs, ours = np.zeros(len(new), "int32"), new[IMPORT_NUMBER].to_numpy()
+        theirs[found] = columns[IMPORT_NUMBER].at(position[found])
+        yields, covers = found & (ours < theirs), differs & (ours > theirs)
+        if yields.any() or covers.any():
+            losers = {
+                name: column.decode(np.concatenate([new[name].to_numpy()[yields], column.at(position[covers])]))
+                for name, column in columns.items()
+            }
+            self.upsert(table.covered, pd.DataFrame(losers))
+        return np.asarray(differs & ~yields)
+
     def _create(self, table: Table) -> zarr.Group:
         group = self._root.create_group(table.name, attributes={"rows": 0, "block_ranges": []})
         for name, kind in table.columns.items():
             Column.create(group, name, kind)
         return group
+
+
+def _decoded(columns: dict[str, Column], span: slice, kept: Array | slice = slice(None)) -> pd.DataFrame:
+    with ThreadPoolExecutor(2) as pool:
+        stored = pool.map(Column.stored, columns.values(), repeat(span))
+        part = {name: columns[name].decode(values[kept]) for name, values in zip(columns, stored, strict=True)}
+    return pd.DataFrame(part, copy=False)
 
 
 def _spelled_out(rows: pd.DataFrame) -> pd.DataFrame:
@@ -139,7 +191,7 @@ def _locate(table: Table, group: zarr.Group, columns: dict[str, Column], new: pd
         position[here] = span.start + there
         if len(matched) and not table.append_only:
             narrow = slice(span.start + there.min(), span.start + there.max() + 1)
-            for name in set(columns) - set(table.key):
+            for name in set(columns) - {*table.key, IMPORT_NUMBER}:
                 ours, theirs = new[name].to_numpy()[here], columns[name].stored(narrow)[there - there.min()]
                 differs[here] |= (ours != theirs) & ~(pd.isna(ours) & pd.isna(theirs))
     return position, differs
@@ -152,7 +204,7 @@ def _ranges(group: zarr.Group) -> list[list[int]]:
 def _spans(group: zarr.Group, low: int, high: int) -> Iterator[slice]:
     """Stretches of rows, each small enough for memory, that may hold values from `low` to `high`."""
     blocks = np.array([block for block, (least, most) in enumerate(_ranges(group)) if least <= high and most >= low])
-    breaks = np.flatnonzero((np.diff(blocks) > 1) | (blocks[1:] % _BLOCKS_PER_READ == 0)) + 1
+    breaks = np.flatnonzero((np.diff(blocks) > 1) | (blocks[1:] % BLOCKS_PER_READ == 0)) + 1
     for stretch in filter(len, np.split(blocks, breaks)):
         yield slice(int(stretch[0]) * BLOCK_ROWS, (int(stretch[-1]) + 1) * BLOCK_ROWS)
 

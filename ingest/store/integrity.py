@@ -1,0 +1,67 @@
+"""Telling a damaged store from a whole one. Icechunk itself checks nothing.
+
+Each chunk carries a CRC, each commit carries a digest of all the arrays' metadata, and every chunk
+of a table is written, so that one which is missing cannot read as zeros.
+"""
+
+import asyncio
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import icechunk
+from zarr.abc.store import Store as ZarrStore
+from zarr.core.buffer import default_buffer_prototype
+from zarr.core.sync import sync
+
+_SEAL = "emos_metadata_sha256"
+
+
+class DamageError(Exception):
+    """What was read is not what was written."""
+
+
+def seal(session: icechunk.Session) -> dict[str, str]:
+    """The metadata to commit this session with."""
+    return {_SEAL: sync(_metadata_digest(session.store))}
+
+
+def require_sealed(repository: icechunk.Repository, session: icechunk.Session) -> None:
+    sealed = repository.lookup_snapshot(session.snapshot_id).metadata.get(_SEAL)
+    if sealed is not None and sealed != seal(session)[_SEAL]:
+        raise DamageError("its list of tables fails its checksum")
+
+
+def require_present(store: ZarrStore, keys: Iterable[str]) -> None:
+    async def all_exist() -> bool:
+        return all(await asyncio.gather(*map(store.exists, keys)))
+
+    if not sync(all_exist()):
+        raise DamageError("a chunk is missing")
+
+
+@contextmanager
+def decoding(what: str) -> Iterator[None]:
+    """Codecs report bad bytes in many ways, and Icechunk's may be a panic, which is no `Exception`."""
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit, MemoryError, OSError, DamageError):
+        raise
+    except BaseException as error:
+        raise DamageError(f"{what} cannot be decoded ({first_words(error)})") from error
+
+
+def first_words(error: BaseException) -> str:
+    return " ".join(str(error).split("context:")[0].split())[:200]
+
+
+async def _metadata_digest(store: ZarrStore) -> str:
+    nodes = [""]
+    for group in sorted({name async for name in store.list_dir("")} - {"zarr.json"}):
+        arrays = sorted({name async for name in store.list_dir(group)} - {"zarr.json"})
+        nodes += [f"{group}/", *(f"{group}/{array}/" for array in arrays)]
+    keys = [(f"{node}zarr.json", None) for node in nodes]
+    digest = hashlib.sha256()
+    for node, document in zip(nodes, await store.get_partial_values(default_buffer_prototype(), keys), strict=True):
+        digest.update(node.encode() + (document.to_bytes() if document else b""))
+    return digest.hexdigest()

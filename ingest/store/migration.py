@@ -1,0 +1,36 @@
+"""From store format 1, whose chunks had no checksums and whose rows did not know their import."""
+
+from typing import Any, cast
+
+import numpy as np
+import zarr
+
+from emos.arrays import Array
+from ingest.store import schema
+from ingest.store.columns import BLOCK_ROWS, BLOCKS_PER_READ, Column
+from ingest.store.integrity import DamageError, decoding
+
+
+def migrate(old: zarr.Group, new: zarr.Group) -> None:
+    """Write each column of `old` anew into `new`, and check that it reads back the same."""
+    for table in schema.TABLES.values():
+        if (before := cast(zarr.Group | None, old.get(table.name))) is None:
+            continue
+        after = new.create_group(table.name, attributes=dict(before.attrs), overwrite=True)
+        rows = cast(int, before.attrs["rows"])
+        for name, kind in table.columns.items():
+            Column.create(after, name, kind)
+            column, source = Column(after, name, kind), cast("zarr.Array[Any] | None", before.get(name))
+            column.labels = [] if source is None else list(cast(list[str], source.attrs.get("labels", [])))
+            for first in range(0, rows, BLOCKS_PER_READ * BLOCK_ROWS):
+                span = slice(first, min(rows, first + BLOCKS_PER_READ * BLOCK_ROWS))
+                with decoding(column.array.path):
+                    values = np.full(span.stop - first, schema.DEFAULTS[name], kind) if source is None else source[span]
+                column.write(np.zeros(0, int), np.zeros(0), np.asarray(values))
+                if not _same(column.stored(span), np.asarray(values)):
+                    raise DamageError(f"{column.array.path} changed as it was migrated")
+    new.attrs["emos_format"] = schema.FORMAT_VERSION
+
+
+def _same(one: Array, other: Array) -> bool:
+    return np.array_equal(one, other.astype(one.dtype), equal_nan=one.dtype.kind == "f")
