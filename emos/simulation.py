@@ -14,7 +14,7 @@ from emos.units import from_celsius, to_celsius, whole_degrees
 
 VENUE = "simulated"
 _NU = 6.0
-_ZONES = ("Asia/Seoul", "Europe/London", "America/New_York", "Europe/Madrid")
+_LONGITUDE_OF_ZONE = {"Asia/Seoul": 127, "Europe/London": 0, "America/New_York": -74, "Europe/Madrid": -4}
 _BINS = 11
 # Each source's members, and the size of its own error in °C.
 _SOURCES = {
@@ -85,13 +85,13 @@ class Simulation:
         return {name: table.assign(station=station.icao, unit=unit) for name, table in tables.items()}
 
     def _station(self, number: int) -> Station:
-        zone = _ZONES[number % len(_ZONES)]
+        zone, longitude = list(_LONGITUDE_OF_ZONE.items())[number % len(_LONGITUDE_OF_ZONE)]
         rule = Rule(unit="F" if zone.startswith("America") else "C", counts="all_reports")
         return Station(
             icao=f"SIM{number + 1}",
             city=f"Simulated {number + 1}",
             latitude=0,
-            longitude=0,
+            longitude=longitude,
             elevation_m=0,
             timezone=zone,
             markets={VENUE: Market(slug=f"simulated-{number + 1}", rules=(rule,))},

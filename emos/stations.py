@@ -18,6 +18,8 @@ from emos.plain_yaml import describe, read_mapping
 from emos.settlement.truths import METAR, TRUTH_COUNTED, Counts, Truth
 from emos.units import Unit
 
+# Western China, the furthest anywhere, keeps its clocks three hours from the sun.
+_FURTHEST_FROM_SOLAR_HOURS = 3.25
 _Upper = BeforeValidator(lambda value: value.upper().lstrip("°") if isinstance(value, str) else value)
 _Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 _Date = Annotated[dt.date, BeforeValidator(lambda value: dt.date.fromisoformat(str(value)))]
@@ -178,9 +180,21 @@ def _station(icao: str, fields: Any, path: Path) -> Station:
     if not isinstance(fields, dict):
         raise InputError(f"{path}, entry {icao}: give its fields, such as `city: London`, indented below it.")
     try:
-        return Station.model_validate(fields | {"icao": icao})
+        station = Station.model_validate(fields | {"icao": icao})
     except ValidationError as error:
         raise InputError(f"{path}, entry {icao}, {describe(error)}.") from error
+    if (hours := _hours_from_solar_time(station)) > _FURTHEST_FROM_SOLAR_HOURS:
+        raise InputError(
+            f"{path}, entry {icao}: the time zone {station.timezone} is {hours:.0f} hours from the longitude "
+            f"{station.longitude:g}. Check both, and that latitude and longitude are not swapped. West is negative."
+        )
+    return station
+
+
+def _hours_from_solar_time(station: Station) -> float:
+    zone = zoneinfo.ZoneInfo(station.timezone)
+    standard = min(dt.datetime(2026, month, 1, tzinfo=zone).utcoffset() or dt.timedelta(0) for month in (1, 7))
+    return abs((standard / dt.timedelta(hours=1) - station.longitude / 15 + 12) % 24 - 12)
 
 
 def _names(station: Station) -> set[str]:
