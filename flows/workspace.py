@@ -1,7 +1,7 @@
 """Where a user's things are: the store, their stations and settings, and their reports."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -76,15 +76,3 @@ class Workspace:
 def default_folder() -> Path:
     in_checkout = (_CHECKOUT / "pyproject.toml").exists() and (_CHECKOUT / "stations.yaml").exists()
     return _CHECKOUT / "data" if in_checkout else platformdirs.user_data_path("emos", appauthor=False)
-
-
-def write_files(folder: Path, files: Mapping[str, str]) -> None:
-    """Each file is replaced whole, so a reader or a crash never meets half of one."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, text in files.items():
-        draft = folder / f".{name}.{os.getpid()}"
-        try:
-            draft.write_text(text, encoding="utf-8", newline="")
-            draft.replace(folder / name)
-        finally:
-            draft.unlink(missing_ok=True)

@@ -7,8 +7,8 @@ from emos.report.formats import interval, number, percent, to_json
 from emos.report.page import render_page
 from emos.scoring.audit import audit
 from flows.display.console import say, show, show_json, table
+from flows.display.files import write_files
 from flows.display.scores import show_trial
-from flows.workspace import write_files
 from ingest.files.audit import parse_audit
 
 
