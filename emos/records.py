@@ -38,6 +38,17 @@ COLUMNS: dict[str, dict[str, str]] = {
         "temperature_c": NUMBER,
     },
 }
+# A paper trade. `cost` is of one share with its fee, and `trader` is the pool or its control.
+TRADE = (
+    BIN
+    | {"truth": LABEL, "decided_at": INSTANT, "lead": "int16", "trader": LABEL, "side": LABEL}
+    | dict.fromkeys(("cost", "edge", "stake", "p_model", "p_market", "p_pooled"), NUMBER)
+    | {"assumed_spread": "bool"}
+)
+# Why nothing was advised on a ladder.
+PASS = EVENT | {"decided_at": INSTANT, "reason": LABEL}
+# Values that are stored but not used. `what` is an observation or a report.
+SET_ASIDE = {"station": LABEL, "date": DATE, "what": LABEL, "value_c": NUMBER, "reason": LABEL, "known_at": INSTANT}
 
 
 def empty(columns: dict[str, str]) -> pd.DataFrame:
@@ -51,6 +62,7 @@ class Records:
     prices: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["prices"]))
     results: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["results"]))
     reports: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["reports"]))
+    set_aside: pd.DataFrame = field(default_factory=lambda: empty(SET_ASIDE))
 
 
 def summarise_members(members: pd.DataFrame) -> pd.DataFrame:

@@ -13,7 +13,9 @@ from emos.units import to_celsius, whole_degrees
 
 # No possible outcome gets probability zero.
 MIN_PROBABILITY = 1e-12
-_CHANCE_OF_CORRECTION = 0.005
+LEAST_CHANCE_OF_LESS = 0.005
+# The edge of the next bin down lies at most 1½ °F under a report.
+_NEXT_BIN_WITHIN_C = 0.85
 _PLAIN_LADDER_TAIL = 0.005
 
 
@@ -26,8 +28,23 @@ def cdf(forecasts: pd.DataFrame, celsius: Array) -> Array:
     floor = _floor(forecasts)
     if (below := celsius < floor).any():
         at_floor = _of_family(standard_cdf, forecasts, _standardised(forecasts, floor))
-        values = np.where(below, values * np.minimum(1, ratio(_CHANCE_OF_CORRECTION, at_floor, 1.0)), values)
+        values = np.where(below, values * np.minimum(1, ratio(LEAST_CHANCE_OF_LESS, at_floor, 1.0)), values)
+    if "chance_of_less" in forecasts and not np.isnan(floor).all():
+        values = np.fmax(values, _cdf_if_the_report_falls(forecasts, celsius, floor))
     return values
+
+
+def _cdf_if_the_report_falls(forecasts: pd.DataFrame, celsius: Array, floor: Array) -> Array:
+    """A report can be corrected, or the market can pay on less, however sure the weather is.
+
+        c · min(1, 2·F) · exp(−2·d)
+
+    c is the station's `chance_of_less`, in full once the chance F that the report stays the day's
+    high reaches a half. d is how far in °C the temperature lies under the next bin down.
+    """
+    stays_the_high = _of_family(standard_cdf, forecasts, _standardised(forecasts, floor + 0.5))
+    chance = forecasts["chance_of_less"].to_numpy(float) * np.minimum(1, 2 * stays_the_high)
+    return np.asarray(chance * np.exp(-2 * np.maximum(floor - celsius - _NEXT_BIN_WITHIN_C, 0)))
 
 
 def quantile(forecasts: pd.DataFrame, level: float) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 
 from emos.arrays import Array, filled
 from emos.model.history import History, decaying, departure
+from emos.model.screening import median_of_sources
 from emos.model.spread import PROBATION_DAYS, admitted, consensus
 
 _LONG_RUN, _RECENT, _TYPICAL_ERROR, _SUDDEN, _SLOPES = 200, 20, 60, 1.5, 40
@@ -54,9 +55,8 @@ def _typical_error(history: History, residuals: Array) -> Array:
 
 def _sudden_shift(history: History, residuals: Array, settled: Array) -> Array:
     """A model upgrade shows as days of errors that the other sources do not share."""
-    ordered, present = np.sort(residuals, axis=1), (~np.isnan(residuals)).sum(axis=1, keepdims=True)
-    middle = [np.take_along_axis(ordered, np.maximum(present - half, 0) // 2, axis=1) for half in (1, 0)]
-    own = residuals - np.where(present >= 3, (middle[0] + middle[1]) / 2, 0.0)
+    present = (~np.isnan(residuals)).sum(axis=1, keepdims=True)
+    own = residuals - np.where(present >= 3, median_of_sources(residuals), 0.0)
     typical = _typical_error(history, own)
     # Clipped, so that it takes several days in a row and not one bad observation.
     steadily = history.verified_mean(np.clip(own / typical, -4, 4), _SUDDEN, 0.2)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from emos.arrays import Array, filled, ratio
+from emos.model.screening import screen
 from emos.timeline import DAY, HOUR, UNDOCUMENTED_RUN_DELAY, first_use, instants, is_public
 
 # A run with fewer members than this share of its source's recent runs is still arriving.
@@ -48,6 +49,10 @@ class Newest:
     tmax_c: Array
     variance: Array
     age_hours: Array
+    # The values that lay far from the other sources', and are NaN above.
+    set_aside_c: Array
+    # [day]: the sources are far apart, and it cannot be told which is wrong.
+    disputed: Array
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,12 @@ class History:
         chosen = np.full((days, len(runs.sources)), -1)
         np.maximum.at(chosen, (day[usable], runs.source[usable]), usable)
         columns = (np.maximum(runs.tmax_c, earlier_hours), runs.variance, (decided_at - runs.aged_from) / HOUR)
-        return Newest(*(np.append(values, np.nan)[chosen] for values in columns))
+        tmax_c, variance, age_hours = (np.append(values, np.nan)[chosen] for values in columns)
+        screened = screen(tmax_c)
+        set_aside_c = np.where(screened.set_aside, tmax_c, np.nan)
+        for values in (tmax_c, variance, age_hours):
+            values[screened.set_aside] = np.nan
+        return Newest(tmax_c, variance, age_hours, set_aside_c, screened.disputed)
 
     @cached_property
     def verified_from(self) -> Array:

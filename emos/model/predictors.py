@@ -4,6 +4,8 @@ Columns are named `kind:name`. `forecast:` is a source's corrected maximum and `
 skill; `variance:` is a term of the variance; `mean:` and `scale:` are linear terms of μ and log σ.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from emos.arrays import Array, ratio
@@ -22,6 +24,9 @@ _GRAIN = 2.0**-24
 def predictors(history: History, recipe: Recipe) -> dict[str, Array]:
     newest = history.newest()
     raw = newest.tmax_c
+    if newest.disputed.any():
+        # One of that day's sources is wrong, so none learns its bias from it.
+        history = replace(history, observed_c=np.where(newest.disputed, np.nan, history.observed_c))
     errors = raw - history.observed_c[:, None]
     error_sum, verified = history.verified_sum(errors)
     if recipe.is_adaptive:
@@ -37,7 +42,8 @@ def predictors(history: History, recipe: Recipe) -> dict[str, Array]:
         found = {"forecast": forecast, "bias": bias} | spread(forecast, newest.variance)
     found |= {"raw": raw, "raw_variance": newest.variance, "age_hours": newest.age_hours}
 
-    columns = {"verified_days": history.verified_sum(consensus(errors))[1]}
+    columns = {"verified_days": history.verified_sum(consensus(errors))[1], "disputed": newest.disputed}
+    columns |= {f"set_aside:{source}": newest.set_aside_c[:, i] for i, source in enumerate(history.runs.sources)}
     for kind, values in found.items():
         rounded = np.round(values / _GRAIN) * _GRAIN
         if values.ndim == 1:

@@ -16,11 +16,13 @@ from emos.units import from_celsius
 
 MIN_TRAINING_ROWS = 10
 # Kinds of column that explain a forecast, and do not enter it.
-DESCRIPTIVE = ("bias", "shift", "raw", "raw_variance", "age_hours")
+DESCRIPTIVE = ("bias", "shift", "raw", "raw_variance", "age_hours", "set_aside")
 _VALIDATION_WEEKS = 12
 _MIN_VALIDATION_WEEKS = 3
 # Held-out scores settle long before the parameters do.
 _VALIDATION_TOLERANCE = 3e-2
+_DEGREE_C = {"C": 1.0, "F": 1 / 1.8}
+_MOSTLY_WHOLE = 0.8
 _A_MONDAY = np.datetime64("1970-01-05", "us")
 
 
@@ -34,7 +36,7 @@ class Trainer:
     """Fits one recipe to one table of predictors, at any cutoff."""
 
     def __init__(self, predictors: pd.DataFrame, recipe: Recipe) -> None:
-        observed = predictors[predictors["observed_c"].notna()]
+        observed = predictors[predictors["observed_c"].notna() & ~predictors["disputed"]]
         unused = [column for column in observed if column.partition(":")[0] in DESCRIPTIVE]
         self._rows = observed.drop(columns=unused).sort_values(["observed_at", "site", "lead"], ignore_index=True)
         self._observed_at = instants(self._rows["observed_at"])
@@ -129,11 +131,19 @@ def _rounding_variance(rows: pd.DataFrame, observed: Array) -> Array:
     """Whole-degree observations scatter more than the temperature does, and bins add that again.
 
     So it is allowed for in training, and left out of the forecast. A maximum that has probably
-    been reported already has no rounding left to come.
+    been reported already has no rounding left to come. The variance is step² ÷ 12, where the step is
+    a degree of the unit that the site's whole series is rounded to, and 0 if it is not rounded. A
+    single value says nothing: 50 °F is 10 °C.
     """
-    in_c, in_f = (np.abs(degrees - np.round(degrees)) < 1e-6 for degrees in (observed, from_celsius(observed, "F")))
-    step = np.select([in_c, in_f], [1, 1 / 1.8], 0)
-    return np.asarray(np.where(rows["floor_c"].isna(), step**2 / 12, 0))
+    whole = pd.DataFrame({unit: _is_whole(from_celsius(observed, unit)) for unit in _DEGREE_C})
+    usually = whole.groupby(rows["site"].to_numpy()).transform("mean") >= _MOSTLY_WHOLE
+    in_own_unit = [usually[unit].to_numpy() & (rows["unit"] == unit).to_numpy() for unit in _DEGREE_C]
+    step_c = np.select([*in_own_unit, *usually.to_numpy().T], [*_DEGREE_C.values()] * 2, 0)
+    return np.asarray(np.where(rows["floor_c"].isna(), step_c**2 / 12, 0))
+
+
+def _is_whole(degrees: Array) -> Array:
+    return np.asarray(np.abs(degrees - np.round(degrees)) < 1e-6)
 
 
 def _held_out_crps(objective: Objective, folds: list[Array]) -> float:

@@ -18,14 +18,14 @@ def settled_c(celsius: Array, rule: Rule) -> Array:
 def observed_maxima(observations: pd.DataFrame, dates: Array, rule: Rule, zone: str) -> tuple[Array, Array]:
     """The maximum on each of the consecutive `dates`, NaN where missing, and when it was public.
 
-    A maximum derived from reports under the rule is preferred to one that was given as it is.
+    A maximum that the user imported is preferred to one that was fetched.
     """
     maxima = np.full(len(dates), np.nan)
     available_at = rule.truth.ends(dates, zone) + OBSERVATION_DELAY
     basis = observations["basis"].to_numpy()
     day = (instants(observations["date"]) - dates[0]).astype("timedelta64[D]").astype(int)
     values, late = observations["tmax_c"].to_numpy(), instants(observations["available_at"])
-    for name, read in ((rule.truth.name, values), (rule.counts, settled_c(values, rule))):
+    for name, read in ((rule.counts, settled_c(values, rule)), (rule.truth.name, values)):
         rows = (basis == name) & (day >= 0) & (day < len(dates)) & ~np.isnan(values)
         maxima[day[rows]] = read[rows]
         available_at[day[rows]] = np.fmax(available_at[day[rows]], late[rows])

@@ -34,3 +34,5 @@ TRUTH_COUNTED: dict[Counts, Truth] = {
     "routine_reports": METAR,
     "climate_report": CLIMATE_REPORT,
 }
+# An observation's basis is its truth's name where it was imported, and what counted where it was fetched.
+TRUTH_OF_BASIS: dict[str, Truth] = {**TRUTHS, **{str(counts): truth for counts, truth in TRUTH_COUNTED.items()}}

@@ -1,6 +1,6 @@
 """From the store to the `Records` that the science reads."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,9 +10,12 @@ import pandas as pd
 from emos.errors import InputError
 from emos.markets.quotes import MAX_PRICE_AGE
 from emos.records import BIN, COLUMNS, Records
+from emos.settlement.metar import spikes
+from emos.settlement.screening import NAMED_FOR, screened
 from emos.stations import Stations
 from emos.timeline import LAYERS_REACH, Schedule, instants
 from ingest.store import schema
+from ingest.store.positions import moved
 from ingest.store.tables import Snapshot
 
 IMPORTED_SUFFIX = "-imported"
@@ -29,28 +32,39 @@ def load_records(
 ) -> Records:
     """All forecasts and observations, and the prices needed to forecast the dates `first` to `last`."""
     near = partial(_near_decisions, stations=stations, schedule=schedule, leads=leads, listed_from=first)
-    return replace(
-        load_history(snapshot, stations),
-        prices=snapshot.read(
-            schema.PRICES, first=None if first is None else first - LAYERS_REACH, last=last, reduce=near
-        ),
-        reports=read_reports(snapshot),
-    )
+    history, reports = _screened_history(snapshot, stations), read_reports(snapshot)
+    since = None if first is None else first - LAYERS_REACH
+    prices = snapshot.read(schema.PRICES, list(COLUMNS["prices"]), first=since, last=last, reduce=near)
+    recent = reports if first is None else reports[instants(reports["time"]) >= first - NAMED_FOR]
+    return _with_spikes(replace(history, prices=prices, reports=reports), recent, stations)
 
 
-def load_history(snapshot: Snapshot, stations: Stations) -> Records:
-    """Forecasts, observations and results."""
+def load_history(snapshot: Snapshot, stations: Stations, reports_from: np.datetime64 | None = None) -> Records:
+    """Forecasts, observations and results, with the reports since `reports_from` that were set aside."""
+    return _with_spikes(_screened_history(snapshot, stations), read_reports(snapshot, reports_from), stations)
+
+
+def _screened_history(snapshot: Snapshot, stations: Stations) -> Records:
     records = Records(
-        read_forecasts(snapshot), snapshot.read(schema.OBSERVATIONS), results=snapshot.read(schema.RESULTS)
+        read_forecasts(snapshot, moved(snapshot, stations.values())),
+        snapshot.read(schema.OBSERVATIONS, list(COLUMNS["observations"])),
+        results=snapshot.read(schema.RESULTS, list(COLUMNS["results"])),
     )
     for rows in (records.forecasts, records.observations, records.results):
         require_known(rows, stations)
-    return records
+    return screened(records, stations)
 
 
-def read_forecasts(snapshot: Snapshot) -> pd.DataFrame:
+def _with_spikes(records: Records, reports: pd.DataFrame, stations: Stations) -> Records:
+    require_known(reports, stations)
+    return replace(records, set_aside=pd.concat([records.set_aside, spikes(reports, stations)], ignore_index=True))
+
+
+def read_forecasts(snapshot: Snapshot, moved_stations: Collection[str] = ()) -> pd.DataFrame:
     """An imported series that bears a fetched source's name stays a source of its own."""
     forecasts = snapshot.read(schema.FORECASTS)
+    if moved_stations:
+        forecasts = forecasts[forecasts["imported"] | ~forecasts["station"].isin(moved_stations)]
     imported = forecasts.pop("imported")
     clashes = imported & forecasts["source"].isin(forecasts.loc[~imported, "source"].unique())
     if clashes.any():

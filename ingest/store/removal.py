@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from emos.arrays import Array
-from emos.settlement.truths import METAR, TRUTH_COUNTED, TRUTHS
+from emos.settlement.truths import METAR, TRUTH_OF_BASIS
 from emos.stations import Stations
 from emos.timeline import DAY, instants, local_dates
 from ingest.store import schema
 from ingest.store.records import IMPORTED_SUFFIX
 from ingest.store.tables import Snapshot, Transaction
 
-_TRUTH_OF_BASIS = {str(counts): truth.name for counts, truth in TRUTH_COUNTED.items()} | {name: name for name in TRUTHS}
+_TRUTH_NAMES = {basis: truth.name for basis, truth in TRUTH_OF_BASIS.items()}
 # A run holds days up to this long after its start, and a local day lies within a day of its UTC date.
 _RUN_REACH, _ZONE_REACH = 5 * DAY, 1 * DAY
 
@@ -41,7 +41,7 @@ def stored_names(snapshot: Snapshot) -> tuple[set[str], set[str]]:
         )
         for table, name in columns.items()
     )
-    sources = {_TRUTH_OF_BASIS.get(name, name) for name in found["source"]}
+    sources = {_TRUTH_NAMES.get(name, name) for name in found["source"]}
     return sources | {name + IMPORTED_SUFFIX for name in _kept_apart(snapshot)}, set(found["station"])
 
 
@@ -88,7 +88,7 @@ def _records(snapshot: Snapshot, selection: Selection, stations: Stations) -> li
         (schema.FORECASTS, by_date(shown_as)),
         (schema.MEMBERS, by_date(shown_as)),
         (schema.SERIES, by_time(lambda rows: rows["source"], "valid_time")),
-        (schema.OBSERVATIONS, by_date(lambda rows: rows["basis"].astype(str).map(_TRUTH_OF_BASIS))),
+        (schema.OBSERVATIONS, by_date(lambda rows: rows["basis"].astype(str).map(_TRUTH_NAMES))),
         (schema.REPORTS, by_time(lambda rows: pd.Series(METAR.name, rows.index), "time")),
         (schema.PRICES, at_venue),
         (schema.BOOKS, at_venue),

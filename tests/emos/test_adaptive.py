@@ -38,7 +38,7 @@ def test_a_model_upgrade_is_absorbed_within_days_and_flagged(tmp_path):
     assert error["forecast:sim-ens-a"].iloc[6:].abs().mean() < 1
 
     question = Question([STATIONS["SIM2"]], (), recipe_named(), dt.datetime(2026, 4, 6, 12, tzinfo=dt.UTC))
-    flags = ladders_at(stored(tables, STATIONS, tmp_path), STATIONS, question, Policy())[1]["flags"]
+    flags = ladders_at(stored(tables, STATIONS, tmp_path), STATIONS, question, Policy())["ladders"][1]["flags"]
     assert any("model upgrade" in flag and "sim-ens-a +" in flag for flag in flags)
 
 
@@ -90,8 +90,40 @@ def test_bins_below_the_maximum_so_far_keep_only_a_floor(watched, recipe):
     forecaster = Forecaster(watched, STATIONS, recipe_named(recipe), Schedule(now))
     bins = make_outlook(forecaster, coming_days([STATIONS["SIM2"]], now), plain_bins=True).bins.query("lead == 0")
     below = bins.loc[bins["high"] < bins["observed_c"], "p_model"]
-    assert 0 < below.min() <= below.sum() <= 0.005 + 1e-9
+    assert below.sum() == pytest.approx(0.005)
     assert bins["p_model"].sum() == pytest.approx(1)
+
+
+def test_long_past_the_peak_the_lower_bins_keep_the_stations_own_rate_of_surprises(watched):
+    now = dt.datetime(2026, 4, 10, 20, tzinfo=dt.UTC)
+
+    def chance_of_less(records):
+        forecaster = Forecaster(records, STATIONS, recipe_named(), Schedule(now))
+        bins = make_outlook(forecaster, coming_days([STATIONS["SIM2"]], now), plain_bins=True).bins.query("lead == 0")
+        return bins.loc[bins["high"] < bins["floor_c"], "p_model"].sum()
+
+    results, observations = watched.results.copy(), watched.observations.copy()
+    results.loc[results.index % 5 == 0, ["low", "high"]] -= 1
+    assert chance_of_less(replace(watched, results=results)) == pytest.approx(0.2, abs=0.01)
+    observations.loc[observations.index % 10 == 0, "tmax_c"] -= 1
+    assert chance_of_less(replace(watched, observations=observations)) == pytest.approx(0.1, abs=0.01)
+    later = watched.results.copy()
+    later.loc[later["date"] >= "2026-04-10", ["low", "high"]] -= 1
+    assert chance_of_less(replace(watched, results=later)) == pytest.approx(0.005)
+
+
+def test_a_fahrenheit_value_that_is_also_whole_in_celsius_is_still_fahrenheit():
+    """A shift of one degree moves other days onto 50, 59 and 68 °F, and must move nothing else."""
+    simulation = Simulation(stations=3, days=110, max_members=3, price_every_hours=36)
+
+    def sigma(shift):
+        tables = {name: simulation.station_tables(2)[name] for name in ("forecasts", "observations")}
+        tables = {name: table.assign(tmax=table["tmax"] + shift) for name, table in tables.items()}
+        return replayed(tables, simulation.station_table(), simulation.last, simulation.last).resolved.forecasts[
+            "sigma_c"
+        ]
+
+    np.testing.assert_allclose(sigma(0), sigma(1), atol=1e-6)
 
 
 def test_a_report_received_after_the_decision_is_not_used(watched):

@@ -30,7 +30,9 @@ def rows_from_the_model(days, seed=0, site_effect=0.0, second_lead_variance=1.0)
     variance = 0.5 + 0.3 * rows["variance:between"] + 0.6 * rows["variance:within"]
     variance *= np.where(rows["lead"] == 2, second_lead_variance, 1)
     observed = mu + np.sqrt(variance) * random.standard_t(5, n)
-    return rows.assign(observed_c=observed, observed_at=in_utc(rows["date"] + DAY), absence_variance=0.0)
+    return rows.assign(
+        observed_c=observed, observed_at=in_utc(rows["date"] + DAY), absence_variance=0.0, disputed=False
+    )
 
 
 def test_a_fit_recovers_the_parameters_that_made_the_data():

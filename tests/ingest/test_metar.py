@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from metar import Metar
 
-from emos.settlement.metar import daily_maxima, temperature_c
+from emos.settlement.metar import daily_maxima, maxima_so_far, spikes, temperature_c
 from emos.settlement.observed import with_observed
+from emos.settlement.truths import METAR
 from emos.stations import load_stations
 from emos.timeline import local_dates
 from emos.units import whole_degrees
@@ -41,6 +42,7 @@ def archive(day, *more):
         ("M00/M01", 0),
         ("M02/M02 RMK T10171022", -1.7),
         ("11/04 A2981 RMK AO2 T01060039 10122 401670106 $", 10.6),
+        ("M 04/M06", -4),
         ("13///", 13),
         ("20/=", 20),
         ("32/M", 32),
@@ -85,11 +87,65 @@ def test_a_correction_replaces_its_report_even_downward():
         b"011430Z 9999 22", b"011430Z 9999 31"
     )
     assert set(maxima(iem.parse(body, "EGLC"), "UTC").values()) == {22}
-    first = iem.parse(archive("2026-01-01").replace(b"011430Z 9999 22", b"011430Z 9999 31"), "EGLC")
+    first = iem.parse(archive("2026-01-01").replace(b"011430Z 9999 22", b"011430Z 9999 26"), "EGLC")
     correction = first.iloc[[14]].assign(raw="EGLC 011430Z COR 21/05")
-    for minutes, expected in ((20, 22), (24 * 60, 31)):
+    for minutes, expected in ((20, 22), (24 * 60, 26)):
         late = correction.assign(available_at=correction["available_at"] + dt.timedelta(minutes=minutes))
         assert set(maxima(pd.concat([late, first], ignore_index=True), "UTC").values()) == {expected}
+
+
+def december(*temperatures):
+    """Half-hourly reports from midnight, with the last temperature kept up to the day's end."""
+    values = [*temperatures, *[temperatures[-1]] * (48 - len(temperatures))]
+    time = pd.date_range("2026-12-05", periods=48, freq="30min", tz="UTC")
+    rows = {"station": "EGLC", "time": time, "available_at": time, "routine": True, "temperature_c": values}
+    return pd.DataFrame(rows).astype({"temperature_c": float})
+
+
+@pytest.mark.parametrize(
+    ("temperatures", "high", "named"),
+    [
+        ([12] * 20 + [13, 41, 13], 13, [41]),
+        ([12] * 20 + [41, 41, 13], 13, [41, 41]),
+        ([-4] * 20 + [4, -4], -4, [4]),
+        ([41, 12], 12, [41]),
+        ([12] * 47 + [41], 12, [41]),
+        ([20] * 24 + [22, 10], 22, []),
+        ([2] * 24 + [14], 14, []),
+    ],
+    ids=["one", "two", "a lost sign", "the first", "the last", "a storm", "a chinook"],
+)
+def test_a_report_that_its_neighbours_contradict_is_set_aside_and_named(temperatures, high, named):
+    reports = december(*temperatures)
+    assert set(daily_maxima(reports, "Europe/London")["tmax_c"]) == {high}
+    assert spikes(reports, STATIONS)["value_c"].tolist() == named
+
+
+def test_a_wild_latest_report_is_not_the_days_high_so_far():
+    reports, day = december(*[12] * 20, 41), np.array(["2026-12-05"], "datetime64[us]")
+    rule = STATIONS["EGLC"].rule_for(METAR, dt.date(2026, 12, 5))
+    assert maxima_so_far(reports, day, day + np.timedelta64(610, "m"), rule, "Europe/London")[0] == [12]
+
+
+@given(
+    st.integers(-45, 45),
+    st.booleans(),
+    st.integers(0, 80),
+    st.sampled_from(["cut", "drop a group", "repeat a group", "space", "=", "//"]),
+)
+def test_a_damaged_report_gives_its_temperature_or_none(celsius, with_remark, position, damage):
+    """Damage that leaves another well-formed report, such as a changed digit, is for the neighbours to catch."""
+    group = f"{'M' * (celsius < 0)}{abs(celsius):02d}/M50"
+    remark = f" RMK AO2 T{int(celsius < 0)}{abs(celsius):02d}01500" * with_remark
+    text = f"KLGA 080651Z 27011KT 1/2SM R04/2000FT OVC005 {group} A2992{remark}"
+    groups, at = text.split(), position % len(text.split())
+    damaged = {
+        "cut": text[:position],
+        "drop a group": " ".join(groups[:at] + groups[at + 1 :]),
+        "repeat a group": " ".join(groups[: at + 1] + groups[at:]),
+    }.get(damage, text[:position] + damage.replace("space", " ") + text[position:])
+    value = temperature_c(damaged)
+    assert np.isnan(value) or value == celsius, damaged
 
 
 def test_a_speci_counts_until_the_rule_changes():
