@@ -12,6 +12,7 @@ from emos.markets.ladders import as_matrix
 from emos.model.equations import named
 from emos.scoring import scores
 from emos.scoring.intervals import mean_with_interval
+from emos.scoring.verdicts import MIN_DAYS
 from emos.settlement.observed import with_observed
 from emos.stations import Stations
 from emos.timeline import instants, is_public
@@ -61,7 +62,10 @@ def baselines(forecasts: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def against_baselines(forecasts: pd.DataFrame, bins: pd.DataFrame) -> list[dict[str, Any]]:
-    """By lead, the model and each baseline on the same days, and on the same events where there are any."""
+    """By lead, the model and each baseline on the same days, and on the same events where there are any.
+
+    `beaten` is None where the days are too few to say.
+    """
     rows = []
     for name, table in baselines(forecasts).items():
         for lead, theirs in table.assign(their_crps=forecast_crps(table)).groupby("lead"):
@@ -70,7 +74,7 @@ def against_baselines(forecasts: pd.DataFrame, bins: pd.DataFrame) -> list[dict[
             )
             row = {"baseline": name, "lead": lead, "station_days": len(theirs), "crps_model": theirs["crps"].mean()}
             row |= {"crps_baseline": theirs["their_crps"].mean(), "crps_difference": difference}
-            row["beaten"] = difference.high < 0
+            row["beaten"] = bool(difference.high < 0) if theirs["date"].nunique() >= MIN_DAYS else None
             rows.append(
                 row | (_on_events(theirs, bins) if name != _PLAIN_MEAN and (bins["lead"] == lead).any() else {})
             )

@@ -11,7 +11,7 @@ from emos.scoring import scores
 from emos.scoring.calibration import MIN_FORECASTS, distribution_checks
 from emos.scoring.intervals import mean_with_interval, ratio_with_interval
 from emos.scoring.resolved import Resolved
-from emos.scoring.verdicts import MIN_DAYS, is_calibrated, judge, weak_layer
+from emos.scoring.verdicts import Verdict, is_calibrated, judge_events, weak_layer
 
 POOLED = "all"
 FORECASTERS = ("model", "market", "pooled", "sharpened")
@@ -19,8 +19,8 @@ LIVE_BIN_THRESHOLD = 0.05
 _VERDICTS = {"yes": "ahead", "no": "behind", "cannot tell": "cannot tell"}
 
 
-def event_scores(bins: pd.DataFrame, trades: pd.DataFrame) -> pd.DataFrame:
-    """A row per event, with `brier_<forecaster>`, `log_loss_<forecaster>` and the paper `profit`."""
+def event_scores(bins: pd.DataFrame) -> pd.DataFrame:
+    """A row per event, with `brier_<forecaster>`, `log_loss_<forecaster>` and the variances of the judged gaps."""
     events = bins.loc[~bins["event"].duplicated(), ["venue", "station", "date", "lead"]].reset_index(drop=True)
     won = as_matrix(bins, "won")
     probabilities = {name: as_matrix(bins, f"p_{name}") for name in FORECASTERS}
@@ -30,12 +30,18 @@ def event_scores(bins: pd.DataFrame, trades: pd.DataFrame) -> pd.DataFrame:
     columns |= {
         f"conditional_brier_{name}": scores.brier(probabilities[name] * live, won * live) for name in FORECASTERS[:2]
     }
-    profit = trades.groupby(["venue", "station", "date"], as_index=False)["profit"].sum()
-    return events.assign(**columns).merge(profit, "left").fillna({"profit": 0.0})
+    model, market, pooled, sharpened = (probabilities[name] for name in FORECASTERS)
+    log_gaps = np.log(np.maximum(pooled, scores.LOG_LOSS_FLOOR) / np.maximum(sharpened, scores.LOG_LOSS_FLOOR))
+    columns["lead_variance"] = scores.variance_of_gap(2 * (model - market), model, market)
+    columns["information_variance"] = scores.variance_of_gap(log_gaps, pooled, sharpened)
+    return events.assign(**columns)
 
 
-def compare(forecasts: pd.DataFrame, events: pd.DataFrame, comparisons: int) -> dict[str, Any]:
-    """One row of the verdict table. Differences are model − market, so below zero is better."""
+def compare(forecasts: pd.DataFrame, events: pd.DataFrame, pays: Verdict | None, comparisons: int) -> dict[str, Any]:
+    """One row of the verdict table. Differences are model − market, so below zero is better.
+
+    `pays` is None where there was no trade.
+    """
     observed = forecasts[forecasts["observed_c"].notna()]
     dates = events["date"].to_numpy()
     row: dict[str, Any] = {"station_days": len(observed), "crps": observed["crps"].mean(), "events": len(events)}
@@ -54,19 +60,21 @@ def compare(forecasts: pd.DataFrame, events: pd.DataFrame, comparisons: int) -> 
 
     # Prices react to the day's reports before the feed shows them, so the same day is never judged.
     judged = (events["lead"] > 0).to_numpy()
-    ahead = judge(gap("brier_market", "brier_model")[judged], dates[judged], comparisons)
-    informs = judge(gap("log_loss_sharpened", "log_loss_pooled")[judged], dates[judged], comparisons)
-    pays = judge(events["profit"].to_numpy()[judged], dates[judged], comparisons)
-    calibrated = is_calibrated(row, len(observed))
-    trails = bool(ahead.days >= MIN_DAYS and row["brier_difference"].low > 0)
+    ahead, informs = (
+        judge_events(gains[judged], events[variances].to_numpy()[judged], dates[judged], comparisons)
+        for gains, variances in (
+            (gap("brier_market", "brier_model"), "lead_variance"),
+            (gap("log_loss_sharpened", "log_loss_pooled"), "information_variance"),
+        )
+    )
+    calibrated = is_calibrated(observed, comparisons)
     return row | {
         "verdict": _VERDICTS[ahead.answer] if judged.any() else "same day" if len(events) else "no market",
-        "trails_so_far": trails,
         "lead_over_market": ahead,
         "calibrated": calibrated,
         "adds_information": informs.answer if judged.any() else None,
-        "pays_after_costs": (pays.answer if events["profit"].any() else "no trades") if judged.any() else None,
-        "weak_layer": weak_layer(calibrated, ahead.answer, trails, informs.answer, pays.answer),
+        "pays_after_costs": pays.answer if pays else "no trades" if judged.any() else None,
+        "weak_layer": weak_layer(calibrated, ahead.answer, informs.answer, pays.answer if pays else "cannot tell"),
         "sample_too_small": (len(events) or len(observed)) < MIN_FORECASTS,
     }
 

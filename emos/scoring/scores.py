@@ -64,3 +64,13 @@ def coverage(below: Array, above: Array, level: float = 0.8) -> Array:
     tail = (1 - level) / 2
     inside = np.maximum(np.minimum(above, 1 - tail) - np.maximum(below, tail), 0)
     return ratio(inside, above - below, (tail < below) & (below < 1 - tail))
+
+
+def variance_of_gap(gaps: Array, one: Array, other: Array) -> Array:
+    """For each event, the variance of the gap between two forecasts' scores if neither were better.
+
+    `gaps` is [event, class]: that gap if each class wins. The truth is taken to lie midway between
+    the forecasts, where their expected Brier scores are equal.
+    """
+    midway = (one + other) / 2
+    return np.asarray((midway * gaps**2).sum(axis=1) - (midway * gaps).sum(axis=1) ** 2).clip(min=0)

@@ -6,12 +6,15 @@ others (2024), "Time-uniform central limit theory and asymptotic confidence sequ
 """
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from emos.arrays import Array, ratio
-from emos.scoring.calibration import MIN_FORECASTS
+from emos.forecasting.bins import observed_cdfs
+from emos.scoring.scores import coverage
 
 Answer = Literal["yes", "no", "cannot tell"]
 
@@ -40,10 +43,15 @@ class Verdict:
     more_days: int | None
 
 
-def confidence_sequence(daily: Array, comparisons: int) -> tuple[Array, Array]:
-    """The mean and its margin after each day, along the last axis. The error is shared among `comparisons`."""
+def confidence_sequence(daily: Array, comparisons: int, least_variance: ArrayLike = 0.0) -> tuple[Array, Array]:
+    """The mean and its margin after each day, along the last axis. The error is shared among `comparisons`.
+
+    Lopsided outcomes can run for months without their rare side, and the sample variance then says
+    nothing. `least_variance` is a day's variance if there were no gain, which is known beforehand.
+    """
     days = np.arange(1, daily.shape[-1] + 1)
     mean, deviation = _running_moments(daily)
+    deviation = np.maximum(deviation, np.sqrt(least_variance))
     return mean, np.where(days >= MIN_DAYS, deviation * _margin(days, comparisons), np.inf)
 
 
@@ -52,38 +60,53 @@ def daily_means(values: Array, dates: Array) -> tuple[Array, Array]:
     return days, ratio(np.bincount(day, values), np.bincount(day))
 
 
-def judge(gains: Array, dates: Array, comparisons: int) -> Verdict:
+def daily_variance(variances: Array, dates: Array) -> Array:
+    """After each day, the mean variance of a day's mean, were its events independent."""
+    day = np.unique(dates, return_inverse=True)[1]
+    of_each_day = ratio(np.bincount(day, variances), np.bincount(day) ** 2)
+    return np.asarray(np.cumsum(of_each_day) / np.arange(1, len(of_each_day) + 1))
+
+
+def judge(gains: Array, dates: Array, comparisons: int, least_variance: float = 0.0) -> Verdict:
     daily = daily_means(gains, dates)[1]
     if not len(daily):
         return Verdict("cannot tell", np.nan, np.nan, np.nan, 0, None)
-    mean, margin = (float(values[-1]) for values in confidence_sequence(daily, comparisons))
+    mean, margin = (float(values[-1]) for values in confidence_sequence(daily, comparisons, least_variance))
     if abs(mean) > margin + 1e-9:
         return Verdict("yes" if mean > 0 else "no", mean, mean - margin, mean + margin, len(daily), 0)
     later = np.arange(max(len(daily) + 1, MIN_DAYS), len(daily) + _LONGEST_WAIT)
-    settled = later[_running_moments(daily)[1][-1] * _margin(later, comparisons) < abs(mean)]
+    deviation = max(_running_moments(daily)[1][-1], np.sqrt(least_variance))
+    settled = later[deviation * _margin(later, comparisons) < abs(mean)]
     more_days = int(settled[0]) - len(daily) if len(settled) and len(daily) >= 7 else None
     return Verdict("cannot tell", mean, mean - margin, mean + margin, len(daily), more_days)
 
 
-def is_calibrated(checks: dict[str, Any], forecasts: int) -> Answer:
+def judge_events(gains: Array, variances: Array, dates: Array, comparisons: int) -> Verdict:
+    """`judge`, given what each event's variance would be if there were no gain."""
+    return judge(gains, dates, comparisons, daily_variance(variances, dates)[-1] if len(dates) else 0.0)
+
+
+def is_calibrated(forecasts: pd.DataFrame, comparisons: int) -> Answer:
+    """On the 80% interval's coverage and the mean PIT, which share the chance of error."""
+    below, above = observed_cdfs(forecasts)
+    dates = forecasts["date"].to_numpy()
     errors = [
-        (checks[name].low - ideal, checks[name].high - ideal)
-        for name, ideal in (("coverage_80", 0.8), ("mean_pit", 0.5))
+        judge_events(values - ideal, np.full(len(dates), variance), dates, 2 * comparisons)
+        for values, ideal, variance in ((coverage(below, above), 0.8, 0.8 * 0.2), ((below + above) / 2, 0.5, 1 / 12))
     ]
     strict, loose = _TOLERANCES
-    if forecasts >= MIN_DAYS and any(low > strict or high < -strict for low, high in errors):
+    if any(error.low > strict or error.high < -strict for error in errors):
         return "no"
-    within = all(-loose < low and high < loose for low, high in errors)
-    return "yes" if within and forecasts >= MIN_FORECASTS else "cannot tell"
+    return "yes" if all(-loose < error.low and error.high < loose for error in errors) else "cannot tell"
 
 
-def weak_layer(calibrated: Answer, ahead: Answer, trails: bool, adds_information: Answer, pays: Answer) -> str | None:
-    """The first link that fails. `trails` is the plain interval's word that the market is better."""
+def weak_layer(calibrated: Answer, ahead: Answer, adds_information: Answer, pays: Answer) -> str | None:
+    """The first link that is shown to fail."""
     if calibrated == "no":
         return "calibration"
     if "yes" in (ahead, adds_information):
-        return None if pays == "yes" else "execution"
-    return "discrimination" if trails or "no" in (ahead, adds_information) else None
+        return "execution" if pays == "no" else None
+    return "discrimination" if "no" in (ahead, adds_information) else None
 
 
 def _margin(days: Array, comparisons: int) -> Array:

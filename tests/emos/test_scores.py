@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import scores.probability
 import scoringrules
@@ -10,7 +11,7 @@ from emos.layers import recalibration
 from emos.scoring import scores as ours
 from emos.scoring.calibration import Reliability, binary_scores
 from emos.scoring.intervals import mean_with_interval, wilson
-from emos.scoring.verdicts import confidence_sequence, judge, weak_layer
+from emos.scoring.verdicts import confidence_sequence, is_calibrated, judge, weak_layer
 
 RANDOM = np.random.default_rng(0)
 P = np.round(RANDOM.uniform(0.02, 0.98, 3000), 2) + 0.001
@@ -136,11 +137,35 @@ def test_no_verdict_comes_from_a_lucky_fortnight():
 @pytest.mark.parametrize(
     ("answers", "weak"),
     [
-        (("no", "no", True, "no", "no"), "calibration"),
-        (("yes", "no", True, "cannot tell", "no"), "discrimination"),
-        (("yes", "cannot tell", False, "yes", "no"), "execution"),
-        (("yes", "yes", False, "yes", "yes"), None),
+        (("no", "no", "no", "no"), "calibration"),
+        (("yes", "no", "cannot tell", "no"), "discrimination"),
+        (("yes", "cannot tell", "yes", "no"), "execution"),
+        (("yes", "cannot tell", "yes", "cannot tell"), None),
+        (("cannot tell",) * 4, None),
     ],
 )
 def test_the_weak_layer_is_the_first_that_fails(answers, weak):
     assert weak_layer(*answers) == weak
+
+
+def test_a_bolder_forecast_of_a_near_certainty_is_not_called_ahead_on_a_streak():
+    """The truth, 0.97, lies midway, so neither is better."""
+    model, market = np.array([[0.99, 0.01]]), np.array([[0.95, 0.05]])
+    gaps = 2 * (model - market) - ((model**2).sum() - (market**2).sum())
+    gains = np.where(np.random.default_rng(0).random((2000, 365)) < 0.97, *gaps[0])
+    mean, margin = confidence_sequence(gains, 2, ours.variance_of_gap(gaps, model, market))
+    assert (mean > margin).any(axis=1).mean() <= 0.025
+    mean, margin = confidence_sequence(gains, 2)
+    assert (mean > margin).any(axis=1).mean() > 0.2
+
+
+def test_calibration_read_weekly_raises_no_false_alarm_and_does_raise_a_true_one():
+    def answers(width, seed):
+        random, dates = np.random.default_rng(seed), pd.date_range("2026-01-01", periods=364)
+        mu = random.uniform(0, 30, 364)
+        days = pd.DataFrame({"date": dates, "mu_c": mu, "observed_c": mu + 1.5 * alike_days(random, (364,))})
+        days = days.assign(sigma_c=1.5 * width, nu=np.inf, family="normal", unit="C")
+        return {is_calibrated(days[:end], 2) for end in range(7, 365, 14)}
+
+    assert sum("no" in answers(1, seed) for seed in range(40)) <= 1
+    assert "no" in answers(0.5, 0)
