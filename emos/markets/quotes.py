@@ -54,22 +54,28 @@ def quoted_ladders(prices: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
     return bins.assign(whole=whole, price_sum=total, p_market=p_market, no_market=pd.Series(reason, dtype=str))
 
 
-def with_winners(bins: pd.DataFrame, results: pd.DataFrame, stations: Stations) -> pd.DataFrame:
-    """Add `won` (NaN while unresolved) and `resolved_at` to bins that carry `observed_c`.
+def with_outcomes(bins: pd.DataFrame, results: pd.DataFrame, stations: Stations) -> pd.DataFrame:
+    """Add `won` (NaN while unknown) and `resolved_at` to bins that carry `observed_c`.
 
-    The winner contains the stored result or, where none is stored, the observation.
+    A bin won if it contains the stored result or, where none is stored, the observation.
     """
     paid = bins[EVENT_KEY].merge(results, how="left", on=EVENT_KEY)
     has_result = paid["unit"].notna().to_numpy()
     observed = whole_degrees(bins["observed_c"], bins["unit"])
     low, high = (np.where(has_result, paid[end], observed) for end in ("low", "high"))
     same_unit = ~has_result | (paid["unit"].to_numpy() == bins["unit"].to_numpy())
-    won = pd.Series((bins["low"].to_numpy() <= low) & (high <= bins["high"].to_numpy()) & same_unit, bins.index)
+    inside = (bins["low"].to_numpy() <= low) & (high <= bins["high"].to_numpy())
+    outside = (high < bins["low"].to_numpy()) | (bins["high"].to_numpy() < low)
 
     resolved_at = np.empty(len(bins), "datetime64[us]")
     for (icao, truth), rows in bins.groupby(["station", "truth"]).indices.items():
         ends = TRUTHS[truth].ends(instants(bins["date"])[rows], stations[icao].timezone)
         resolved_at[rows] = ends + RESULT_DELAY
     resolved_at = np.where(has_result, resolved_at, np.fmax(resolved_at, instants(bins["observed_at"])))
-    decided = won.groupby(bins["event"]).transform("sum") == 1
-    return bins.assign(won=won.astype(float).where(decided), resolved_at=in_utc(resolved_at))
+    return bins.assign(won=np.where(same_unit & (inside | outside), inside, np.nan), resolved_at=in_utc(resolved_at))
+
+
+def with_winners(bins: pd.DataFrame, results: pd.DataFrame, stations: Stations) -> pd.DataFrame:
+    """`with_outcomes` for whole ladders, in which `won` is NaN unless exactly one bin has won."""
+    bins = with_outcomes(bins, results, stations)
+    return bins.assign(won=bins["won"].where(bins.groupby("event")["won"].transform("sum") == 1))

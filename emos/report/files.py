@@ -11,8 +11,9 @@ from emos.report.page import render_page
 from emos.report.summary import summarise
 from emos.scoring.resolved import Resolved
 from emos.stations import Stations
-from emos.trading.paper import paper_trades
+from emos.trading.edges import CONTROL, POOL
 from emos.trading.policy import Policy
+from emos.trading.portfolio import believed_profit
 
 _FORECAST_COLUMNS = [
     *("station", "date", "decided_at", "mu_c", "sigma_c", "nu", "observed_c", "crps"),
@@ -21,6 +22,10 @@ _FORECAST_COLUMNS = [
 _BIN_COLUMNS = [
     *("venue", "station", "date", "low", "high", "unit", "p_raw", "p_model", "p_market", "p_pooled", "won"),
     *("p_sharpened", "confidence", "tier", "truth", "lead", "price", "bid", "ask", "layers"),
+]
+_TRADE_COLUMNS = [
+    *("venue", "station", "date", "low", "high", "unit", "p_model", "p_market", "p_pooled", "won", "assumed_spread"),
+    *("side", "cost", "stake", "believed_profit", "profit", "decided_at", "lead"),
 ]
 
 
@@ -33,18 +38,22 @@ class Report:
     trades: pd.DataFrame
 
     @classmethod
-    def of(cls, resolved: Resolved, stations: Stations, policy: Policy, **headings: Any) -> "Report":
-        trades = paper_trades(resolved.bins, policy)
-        blank: dict[str, Any] = {"ladders": [], "problems": [], "recipes": [], "attribution": []}
+    def of(
+        cls, resolved: Resolved, trades: pd.DataFrame, stations: Stations, policy: Policy, **headings: Any
+    ) -> "Report":
+        """`trades` are both traders', settled."""
+        blank: dict[str, Any] = {"ladders": [], "portfolio": None, "problems": [], "recipes": [], "attribution": []}
         return cls(blank | headings | summarise(resolved, trades, stations, policy), resolved, trades)
 
     def files(self) -> dict[str, str]:
         content, forecasts = plain(self.content), self.resolved.forecasts
         verdicts = [*content["stations"], content["pooled"]]
+        trades = self.trades.assign(believed_profit=believed_profit(self.trades))
         tables = {
             "forecasts.csv": forecasts.reindex(columns=_FORECAST_COLUMNS),
             "bins.csv": self.resolved.bins[_BIN_COLUMNS].astype({"won": int, "tier": "Int64"}),
-            "trades.csv": self.trades,
+            "trades.csv": trades.loc[trades["trader"] == POOL, _TRADE_COLUMNS],
+            "control_trades.csv": trades.loc[trades["trader"] == CONTROL, _TRADE_COLUMNS],
             "stations.csv": pd.json_normalize([_without(row, "detail") for row in verdicts], sep="_"),
             "ladders.csv": _flat(content["ladders"], "bins", ["station", "venue", "date", "lead", "unit"]),
             "baselines.csv": _flat([row | row["detail"] for row in verdicts], "baselines", ["station", "venue"]),

@@ -29,6 +29,11 @@ def red_flags(bins: pd.DataFrame, forecast: pd.Series, layers: Layers, agreement
         flags.append(f"Above 90%, a level that has won only {wins / calls:.0%} of the time.")
     if (gap := (bins["p_model"] - bins["p_market"]).abs().max()) >= _FAR_FROM_MARKET:
         flags.append(f"{gap * 100:.0f} points from the market, which may know something that the model does not.")
+    if far := [f"{source} ({value:.1f} °C)" for source, value in by_source(forecast, "set_aside").items()]:
+        flags.append(f"Set aside, as far from the other sources: {', '.join(far)}.")
+    if forecast.get("disputed") == 1:
+        said = ", ".join(f"{source} {value:.1f} °C" for source, value in by_source(forecast, "raw").items())
+        flags.append(f"The sources are far apart, so one is wrong and this forecast is too: {said}.")
     if forecast["sources"] < forecast["usual_sources"]:
         flags.append(f"Only {forecast['sources']:.0f} of the usual {forecast['usual_sources']:.0f} sources.")
     if stale := [source for source, age in by_source(forecast, "age_hours").items() if age > _STALE_HOURS]:
@@ -45,3 +50,13 @@ def red_flags(bins: pd.DataFrame, forecast: pd.Series, layers: Layers, agreement
             f"The observation here lay in the bin that paid on only {agreements.mean():.0%} of {len(agreements)} days."
         )
     return flags
+
+
+def set_aside_flags(set_aside: pd.DataFrame) -> list[str]:
+    """One station's recent observations and reports that were not used."""
+    return [
+        f"Set aside: {what}{'s' * (len(rows) > 1)} of "
+        + ", ".join(f"{row.value_c:.1f} °C on {row.date:%Y-%m-%d}" for row in rows.itertuples())
+        + "."
+        for what, rows in set_aside.groupby("what")
+    ]

@@ -67,6 +67,9 @@ def health(
         "stations": [
             row | {end: None if pd.isna(row[end]) else row[end].date() for end in ("first", "last")} for row in rows
         ],
+        "set_aside": _with_dates(records.set_aside[records.set_aside["station"].isin(shown)], ["date"])
+        .sort_values(["date", "station"])
+        .to_dict("records"),
         "coverage": _with_dates(cover.reset_index(), ["first", "last"]).to_dict("records"),
     }
 

@@ -1,5 +1,6 @@
 """The coming days: each ladder with its probabilities, edges, paper stakes and red flags."""
 
+import datetime as dt
 from typing import Any
 
 import pandas as pd
@@ -7,11 +8,17 @@ import pandas as pd
 from emos.forecasting.forecaster import FORECAST_KEY
 from emos.forecasting.outlook import NO_VENUE, Outlook
 from emos.layers.stack import LAYERED
-from emos.markets.ladders import bin_label
-from emos.report.flags import by_source, red_flags
+from emos.markets.ladders import EVENT_KEY, bin_label
+from emos.records import Records
+from emos.report.flags import by_source, red_flags, set_aside_flags
+from emos.report.health import settlements
+from emos.settlement.screening import NAMED_FOR
 from emos.stations import Stations
+from emos.timeline import instant, instants, is_public
+from emos.trading.edges import POOL, with_edges
+from emos.trading.paper import Advice, settled
 from emos.trading.policy import Policy
-from emos.trading.sizing import SIDES, stakes, with_edges
+from emos.trading.portfolio import Account
 from emos.units import from_celsius
 
 _OF_A_BIN = ["low", "high", *LAYERED, "p_market", "bid", "ask", "edge_yes", "edge_no"]
@@ -32,17 +39,26 @@ _OF_A_FORECAST = [
 
 
 def describe_ladders(
-    outlook: Outlook, stations: Stations, settlements: pd.DataFrame, policy: Policy
-) -> list[dict[str, Any]]:
-    forecasts = outlook.forecasts.set_index(FORECAST_KEY)
-    agreements = dict(iter(settlements.groupby(["venue", "station"])["agrees"]))
+    outlook: Outlook, advice: Advice, records: Records, stations: Stations, policy: Policy, now: dt.datetime
+) -> dict[str, Any]:
+    """The `ladders` and the `portfolio`. `advice` holds all that was advised up to `now`, these ladders' included."""
+    forecasts, moment = outlook.forecasts.set_index(FORECAST_KEY), instant(now)
+    paid, set_aside = settlements(records, stations), records.set_aside
+    agreements = dict(iter(paid[is_public(instants(paid["known_at"]), moment)].groupby(["venue", "station"])["agrees"]))
+    known_at = instants(set_aside["known_at"])
+    set_aside = set_aside[is_public(known_at, moment) & (known_at > moment - NAMED_FOR)]
+    account = Account.at(moment, settled(advice.trades[advice.trades["trader"] == POOL], records, stations), policy)
+    held = account.held.groupby(EVENT_KEY).indices
+    reasons = advice.passes.set_index([*EVENT_KEY, "decided_at"])["reason"]
+
     ladders = []
     for _, bins in with_edges(outlook.bins, policy).groupby("event"):
         first = bins.iloc[0]
         forecast = forecasts.loc[tuple(first[FORECAST_KEY])]
-        labels = list(map(bin_label, bins["low"], bins["high"], bins["unit"]))
-        money = stakes(bins, policy, policy.bankroll)
         agreed = agreements.get((first["venue"], first["station"]), pd.Series())
+        trades = account.held.iloc[held.get(tuple(first[EVENT_KEY]), [])]
+        is_new = trades["decided_at"] == first["decided_at"]
+        flags = red_flags(bins, forecast, outlook.layers[first["layers"]], agreed)
         ladder = {
             "city": stations[first["station"]].city,
             "venue": None if first["venue"] == NO_VENUE else first["venue"],
@@ -51,17 +67,32 @@ def describe_ladders(
             "centre": float(from_celsius(max(first["mu_c"], first["floor_c"]), first["unit"])),
             "no_market": first["no_market"] or None,
             "run_age_hours": by_source(forecast, "age_hours"),
-            "flags": red_flags(bins, forecast, outlook.layers[first["layers"]], agreed),
-            "paper_trades": [
-                {
-                    "bin": labels[row],
-                    "side": SIDES[side],
-                    "stake": money[row, side],
-                    "edge": bins[f"edge_{SIDES[side]}"].iloc[row],
-                }
-                for row, side in zip(*money.nonzero(), strict=True)
-            ],
-            "bins": bins[_OF_A_BIN].assign(label=labels).to_dict("records"),
+            "flags": flags + set_aside_flags(set_aside[set_aside["station"] == first["station"]]),
+            "paper_trades": _described(trades[is_new]),
+            "held": _described(trades[~is_new]),
+            "no_trade": reasons.get(tuple(first[[*EVENT_KEY, "decided_at"]])),
+            "bins": bins[_OF_A_BIN].assign(label=_labels(bins)).to_dict("records"),
         }
         ladders.append(ladder)
-    return sorted(ladders, key=lambda ladder: (ladder["city"], ladder["station"], ladder["date"]))
+    portfolio = {
+        "bankroll": account.bankroll,
+        "cap": policy.open_cap * account.bankroll,
+        "open": account.held["stake"].sum(),
+        "new_trades": sum(len(ladder["paper_trades"]) for ladder in ladders),
+        "new": sum(trade["stake"] for ladder in ladders for trade in ladder["paper_trades"]),
+    }
+    ladders.sort(key=lambda ladder: (ladder["city"], ladder["station"], ladder["date"]))
+    return {"ladders": ladders, "portfolio": portfolio}
+
+
+def _described(trades: pd.DataFrame) -> list[dict[str, Any]]:
+    return [
+        {"bin": label, "side": side, "stake": stake, "edge": edge}
+        for label, side, stake, edge in zip(
+            _labels(trades), trades["side"], trades["stake"], trades["edge"], strict=True
+        )
+    ]
+
+
+def _labels(bins: pd.DataFrame) -> list[str]:
+    return list(map(bin_label, bins["low"], bins["high"], bins["unit"]))

@@ -24,6 +24,9 @@ def render_page(content: dict[str, Any], template: str = "report.html") -> str:
         formats.market_name,
         formats.wait,
         formats.trade_advice,
+        formats.portfolio_total,
+        formats.profit_beside_control,
+        formats.set_aside_lines,
     )
     environment.filters |= {helper.__name__: helper for helper in helpers}
     plotly = (resources.files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")

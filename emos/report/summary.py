@@ -13,10 +13,11 @@ from emos.scoring.baselines import against_baselines
 from emos.scoring.calibration import Reliability, binary_scores, multiclass_scores
 from emos.scoring.comparison import FORECASTERS, POOLED, by_market, compare, event_scores
 from emos.scoring.resolved import Resolved
-from emos.scoring.verdicts import confidence_sequence, daily_means
+from emos.scoring.verdicts import confidence_sequence, daily_means, daily_variance
 from emos.stations import Stations
-from emos.trading.paper import trading_record
+from emos.trading.edges import POOL
 from emos.trading.policy import Policy
+from emos.trading.record import pays_after_costs, trading_record
 
 _RECENT_FORECASTS = 14
 
@@ -31,13 +32,15 @@ def summarise(resolved: Resolved, trades: pd.DataFrame, stations: Stations, poli
         own_trades: pd.DataFrame,
         comparisons: int,
     ) -> dict[str, Any]:
-        events = event_scores(bins, own_trades)
+        events = event_scores(bins)
+        pays = pays_after_costs(own_trades, comparisons) if (own_trades["trader"] == POOL).any() else None
         detail = _on_ladders(bins, events, comparisons) if len(bins) else _on_whole_degrees(forecasts)
         detail |= {"baselines": against_baselines(every_lead, bins), "sources": _sources(forecasts)}
         days = np.unique(events.loc[events["lead"] > 0, "date"])
-        detail["paper"] = trading_record(own_trades, days, policy) if len(days) else None
-        return compare(forecasts, events, comparisons) | {"detail": detail}
+        detail["paper"] = trading_record(own_trades, days, policy) if len(days) or len(own_trades) else None
+        return compare(forecasts, events, pays, comparisons) | {"detail": detail}
 
+    trades = trades[trades["profit"].notna()]
     sites = [dict(iter(table.groupby(["station", "truth"]))) for table in (resolved.forecasts, resolved.every_lead)]
     rows = [
         {"station": icao, "city": stations[icao].city, "truth": truth, "venue": venue}
@@ -61,6 +64,7 @@ def summarise(resolved: Resolved, trades: pd.DataFrame, stations: Stations, poli
         else None,
         "policy": policy.model_dump(),
         "left_out": resolved.left_out,
+        "sources_set_aside": _sources_set_aside(resolved.forecasts),
         "provisional_forecasts": int(resolved.forecasts["provisional"].sum()),
         "fits_not_converged": sum(not fit.converged for fit in resolved.fits.values()),
     }
@@ -71,7 +75,8 @@ def _on_ladders(bins: pd.DataFrame, events: pd.DataFrame, comparisons: int) -> d
     by_week = events.groupby(events["date"].dt.to_period("W").dt.start_time.dt.date.rename("week"))
     weekly = by_week[[f"brier_{name}" for name in FORECASTERS]].mean().assign(events=by_week.size())
     days, daily = daily_means((events["brier_market"] - events["brier_model"]).to_numpy(), events["date"].to_numpy())
-    mean, margin = confidence_sequence(daily, comparisons)
+    least_variance = daily_variance(events["lead_variance"].to_numpy(), events["date"].to_numpy())
+    mean, margin = confidence_sequence(daily, comparisons, least_variance)
     per_bin = {name: binary_scores(bins[f"p_{name}"].to_numpy(), won) for name in ("raw", *FORECASTERS)}
     return {
         "weekly": weekly.reset_index().to_dict("list"),
@@ -107,4 +112,12 @@ def _sources(forecasts: pd.DataFrame) -> list[dict[str, Any]]:
         }
         for source in named(recent, "weight")
         if f"bias:{source}" in recent and recent[f"bias:{source}"].notna().any()
+    ]
+
+
+def _sources_set_aside(forecasts: pd.DataFrame) -> list[dict[str, Any]]:
+    values = forecasts.set_index(["station", "date"]).filter(regex="^set_aside:").stack().dropna()
+    return [
+        {"station": icao, "date": date.date(), "source": column.partition(":")[2], "value_c": value}
+        for (icao, date, column), value in values[~values.index.duplicated()].items()
     ]

@@ -4,11 +4,17 @@ import datetime as dt
 
 from pydantic import BaseModel, ConfigDict, Field
 
-# A taker pays rate × p × (1 − p) a share. Each rate holds from its date.
+_ALWAYS = dt.datetime.min.replace(tzinfo=dt.UTC)
+# A taker pays rate × p × (1 − p) a share, at each rate from its time. A book that states its own rate overrules these.
 _FEE_RATES = {
-    "polymarket": ((dt.date.min, 0.0), (dt.date(2026, 3, 30), 0.05), (dt.date(2026, 11, 20), 0.01)),
-    "kalshi": ((dt.date.min, 0.07),),
+    "polymarket": (
+        (_ALWAYS, 0.0),
+        (dt.datetime(2026, 3, 30, tzinfo=dt.UTC), 0.05),
+        (dt.datetime(2026, 11, 21, tzinfo=dt.UTC), 0.01),
+    ),
+    "kalshi": ((_ALWAYS, 0.07),),
 }
+_LEAST_SHARES = {"polymarket": 5.0}
 
 
 class Policy(BaseModel):
@@ -26,8 +32,13 @@ class Policy(BaseModel):
     assumed_depth_shares: float = Field(default=100, gt=0)
 
 
-def fee_rate(venue: str, day: dt.date) -> float:
+def fee_rate(venue: str, time: dt.datetime) -> float:
     """A venue whose fee is unknown is charged the highest that is known."""
     if venue not in _FEE_RATES:
         return max(rate for rates in _FEE_RATES.values() for _, rate in rates)
-    return next(rate for since, rate in reversed(_FEE_RATES[venue]) if day >= since)
+    return next(rate for since, rate in reversed(_FEE_RATES[venue]) if time >= since)
+
+
+def least_shares(venue: str) -> float:
+    """The smallest order, where a book does not state it."""
+    return _LEAST_SHARES.get(venue, 1.0)

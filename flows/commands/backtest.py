@@ -14,6 +14,7 @@ from emos.report.files import Report
 from emos.report.health import health, settlements
 from emos.stations import Stations
 from emos.timeline import Schedule
+from emos.trading.paper import replayed_trades
 from emos.trading.policy import Policy
 from flows.display.console import say
 from ingest.attribution import credits
@@ -60,6 +61,7 @@ def replay_report(
         )
     return Report.of(
         resolved,
+        replayed_trades(resolved.bins, policy),
         stations,
         policy,
         title=(

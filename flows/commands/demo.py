@@ -34,6 +34,6 @@ def demo(out: Path, as_json: bool) -> None:
         last = now.date() - dt.timedelta(days=1)
         replay = Replay(last - dt.timedelta(days=_REPLAYED_DAYS - 1), last, 1, dt.time(12), recipe)
         report = replay_report(store, stations, replay, Policy(), simulated=True)
-        ladders = ladders_at(store, stations, Question(list(stations.values()), (), recipe, now), Policy())
-    report.content["ladders"] = ladders
-    publish(report, out, as_json, ladders)
+        shown = ladders_at(store, stations, Question(list(stations.values()), (), recipe, now), Policy())
+    report.content.update(shown)
+    publish(report, out, as_json, shown["ladders"])

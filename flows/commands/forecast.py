@@ -10,15 +10,15 @@ from emos.forecasting.forecaster import MIN_VERIFIED_DAYS, TRAINING_LEADS, Forec
 from emos.forecasting.outlook import Outlook, coming_days, make_outlook
 from emos.model.recipes import Recipe
 from emos.records import Records
-from emos.report.health import settlements
 from emos.report.ladders import describe_ladders
 from emos.stations import Station, Stations
-from emos.timeline import DAY, Schedule, instant, instants, is_public
+from emos.timeline import DAY, Schedule, instant
+from emos.trading.paper import advice_on, settled
 from emos.trading.policy import Policy
 from flows.display.console import say, show_json
 from flows.display.ladders import show_ladders
 from flows.workspace import Workspace
-from ingest.store import Store
+from ingest.store import Store, issued
 from ingest.store.records import load_records
 
 
@@ -47,20 +47,21 @@ def outlook_at(store: Store, stations: Stations, question: Question) -> tuple[Ou
     return outlook, records
 
 
-def ladders_at(store: Store, stations: Stations, question: Question, policy: Policy) -> list[dict[str, Any]]:
+def ladders_at(store: Store, stations: Stations, question: Question, policy: Policy) -> dict[str, Any]:
+    """The `ladders` and `portfolio` that a run at that moment would show. Nothing is booked."""
     outlook, records = outlook_at(store, stations, question)
-    paid = settlements(records, stations)
-    return describe_ladders(
-        outlook, stations, paid[is_public(instants(paid["known_at"]), instant(question.now))], policy
-    )
+    earlier = store.read(issued.read_advice).before(instant(question.now))
+    advice = advice_on(outlook, settled(earlier.trades, records, stations), instant(question.now), policy)
+    return describe_ladders(outlook, earlier.then(advice), records, stations, policy, question.now)
 
 
 def forecast(workspace: Workspace, question: Question, named: bool, as_json: bool) -> None:
-    ladders = ladders_at(workspace.store, workspace.stations, question, workspace.settings.paper)
+    shown = ladders_at(workspace.store, workspace.stations, question, workspace.settings.paper)
+    ladders = shown["ladders"]
     if as_json:
-        show_json({"as_of": question.now, "recipe": question.recipe.label, "ladders": ladders})
+        show_json({"as_of": question.now, "recipe": question.recipe.label} | shown)
     else:
-        show_ladders(ladders)
+        show_ladders(ladders, shown["portfolio"])
     missing = {station.icao for station in question.stations} - {ladder["station"] for ladder in ladders}
     if missing and named:
         say(

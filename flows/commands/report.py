@@ -12,6 +12,9 @@ from emos.report.health import health, settlements
 from emos.report.ladders import describe_ladders
 from emos.scoring.resolved import VERDICT_LEAD, resolve
 from emos.settlement.observed import with_observed
+from emos.settlement.screening import NAMED_FOR
+from emos.timeline import instant
+from emos.trading.paper import Advice, settled
 from flows.workspace import Workspace
 from ingest.attribution import credits
 from ingest.store import Snapshot, issued
@@ -23,11 +26,11 @@ def issued_report(
 ) -> Report:
     stations, policy = workspace.stations, workspace.settings.paper
 
-    def read(snapshot: Snapshot) -> tuple[Outlook, Records, list[str], list[str]]:
-        history = load_history(snapshot, stations)
-        return issued.read_issued(snapshot), history, issued.last_run(snapshot)[1], credits(snapshot, now)
+    def read(snapshot: Snapshot) -> tuple[Outlook, Advice, Records, list[str], list[str]]:
+        history, problems = load_history(snapshot, stations, instant(now) - NAMED_FOR), issued.last_run(snapshot)[1]
+        return issued.read_issued(snapshot), issued.read_advice(snapshot), history, problems, credits(snapshot, now)
 
-    outlook, records, problems, attribution = workspace.store.read(read)
+    outlook, advice, records, problems, attribution = workspace.store.read(read)
     watched = len(outlook.bins.loc[outlook.bins["venue"] != NO_VENUE, ["venue", "station"]].drop_duplicates())
     codes = list(stations) if shown is None else shown
     outlook = outlook.where(lambda rows: rows["station"].isin(codes)).at_venues(venues, stations)
@@ -38,16 +41,17 @@ def issued_report(
         lambda rows: rows["date"] >= today[rows["station"]].to_numpy()
     )
     observed = outlook.changed(lambda rows: with_observed(rows, records.observations, stations))
-    paid = settlements(records, stations)
+    trades = advice.trades[advice.trades["station"].isin(codes) & (advice.trades["venue"].isin(venues) | (not venues))]
     return Report.of(
         resolve(observed, VERDICT_LEAD, records, stations, watched),
+        settled(trades, records, stations),
         stations,
         policy,
         title=f"Issued forecasts, as of {now:%Y-%m-%d %H:%M} UTC",
         simulated=False,
         issued=True,
-        ladders=describe_ladders(coming, stations, paid, policy),
-        health=health(records, paid, stations, now, codes),
+        **describe_ladders(coming, advice, records, stations, policy, now),
+        health=health(records, settlements(records, stations), stations, now, codes),
         problems=problems,
         attribution=attribution,
     )

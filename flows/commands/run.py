@@ -3,8 +3,11 @@
 import datetime as dt
 from collections.abc import Callable
 
-from emos.errors import NotEnoughDataError
+from emos.errors import EmosError, NotEnoughDataError
 from emos.model.recipes import recipe_named
+from emos.stations import Station
+from emos.timeline import instant
+from emos.trading.paper import advice_on, settled
 from flows.commands.forecast import Question, outlook_at
 from flows.commands.report import issued_report
 from flows.display.console import say
@@ -13,13 +16,21 @@ from flows.display.publish import publish
 from flows.workspace import Workspace
 from ingest.fetching.fetcher import Fetcher, source_names
 from ingest.fetching.jobs import Wanted
-from ingest.store import Transaction, issued, schema
+from ingest.store import Store, Transaction, issued, positions, schema
 
 HISTORY_DAYS = 90
 
 
 def utc_now() -> dt.datetime:
     return dt.datetime.now(dt.UTC)
+
+
+def settle_stations(store: Store, stations: list[Station], now: dt.datetime) -> None:
+    if moved := store.write("Note the stations' positions", lambda change: positions.settle_in(change, stations, now)):
+        say(
+            f"The position of {', '.join(moved)} has changed, so the weather fetched for the old one was dropped. "
+            f"`emos run` fetches {HISTORY_DAYS} days again, and `emos backfill` more."
+        )
 
 
 def run_daily(
@@ -32,6 +43,12 @@ def run_daily(
 ) -> None:
     store, settings, recipe = workspace.store, workspace.settings, recipe_named(recipe_name)
     chosen, started = workspace.fetched_stations(names, venues), clock()
+    if (last := store.read(issued.last_run)[0]) and last > started:
+        raise EmosError(
+            f"The last run is dated {last:%Y-%m-%d %H:%M} UTC, but this machine's clock says {started:%Y-%m-%d %H:%M}. "
+            "The clock has been set back, or was wrong then. A forecast is never backdated, so nothing was done."
+        )
+    settle_stations(store, chosen, started)
     if not store.read(lambda snapshot: snapshot.count(schema.FETCHED)):
         say(
             f"Nothing has been fetched yet, so the last {HISTORY_DAYS} days come first. That takes a few minutes, once."
@@ -45,7 +62,7 @@ def run_daily(
 
     now = clock()
     try:
-        outlook, _ = outlook_at(store, workspace.stations, Question(chosen, venues, recipe, now))
+        outlook, records = outlook_at(store, workspace.stations, Question(chosen, venues, recipe, now))
     except NotEnoughDataError as error:
         raise NotEnoughDataError(
             f"No forecast was issued. {error} `emos status --check` shows which feed is failing."
@@ -55,6 +72,9 @@ def run_daily(
     report_problems(notes)
 
     def record(transaction: Transaction) -> None:
+        # Advised under the write's lock, so that two runs at once cannot both spend the same room.
+        earlier = settled(issued.read_advice(transaction).trades, records, workspace.stations)
+        issued.book(transaction, advice_on(outlook, earlier, instant(now), settings.paper))
         issued.record(transaction, outlook)
         issued.record_run(transaction, now, fetcher.problems + notes)
 

@@ -4,7 +4,7 @@ import datetime as dt
 from typing import Any
 
 from emos.errors import EmosError
-from emos.report.formats import NOTHING, number
+from emos.report.formats import NOTHING, number, set_aside_lines
 from emos.report.health import health, settlements
 from flows.display.console import show, show_json, table
 from flows.workspace import Workspace
@@ -104,6 +104,7 @@ def _show(content: dict[str, Any]) -> None:
         show(f"Imported under a feed's name, and kept apart from that feed: {', '.join(apart)}.")
     if days := content["days_resting_on_an_inferred_speci"]:
         show(f"On {days} archived days the highest report is off schedule and unlabelled, and was taken for a SPECI.")
+    show(*set_aside_lines(content))
     if content["last_run"]:
         show(f"Last daily run: {content['last_run']:%Y-%m-%d %H:%M} UTC.", *(f"  {one}" for one in content["problems"]))
     if "feeds" in content:

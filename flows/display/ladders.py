@@ -6,13 +6,13 @@ from typing import Any
 
 from rich.table import Table
 
-from emos.report.formats import number, percent, trade_advice
+from emos.report.formats import number, percent, portfolio_total, trade_advice
 from flows.display.console import printable, show, side_by_side, table
 
 _WIDTH = 52
 
 
-def show_ladders(ladders: Sequence[dict[str, Any]]) -> None:
+def show_ladders(ladders: Sequence[dict[str, Any]], portfolio: dict[str, Any]) -> None:
     for (icao, city), days in groupby(ladders, lambda ladder: (ladder["station"], ladder["city"])):
         listed = list(days)
         ages = max((ladder["run_age_hours"] for ladder in listed), key=len)
@@ -24,6 +24,7 @@ def show_ladders(ladders: Sequence[dict[str, Any]]) -> None:
             "",
         )
     show("A tier, 1 to 10, is how reliable the bin's yes/no call has been. It is not an edge.", "")
+    show(portfolio_total(portfolio), "")
 
 
 def _ladder_table(ladder: dict[str, Any]) -> Table:

@@ -6,9 +6,9 @@ from typing import Any
 
 from emos.report.files import Report
 from flows.display.console import say, show_json
+from flows.display.files import write_files
 from flows.display.ladders import show_ladders
 from flows.display.scores import show_scores
-from flows.workspace import write_files
 
 
 def publish(report: Report, folder: Path, as_json: bool, ladders: Sequence[dict[str, Any]] = ()) -> None:
@@ -18,6 +18,6 @@ def publish(report: Report, folder: Path, as_json: bool, ladders: Sequence[dict[
         show_json(report.content)
     else:
         if ladders:
-            show_ladders(ladders)
+            show_ladders(ladders, report.content["portfolio"])
         show_scores(report.content)
     say(f"{'Simulated report' if report.content['simulated'] else 'Report'}: {folder / 'report.html'}")

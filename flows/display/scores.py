@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from emos.report.formats import NOTHING, interval, market_name, number, wait
+from emos.report.formats import NOTHING, interval, market_name, number, profit_beside_control, set_aside_lines, wait
 from emos.scoring.intervals import Estimate
 from flows.display.console import say, show, table
 
@@ -91,10 +91,12 @@ def _show_pooled(pooled: dict[str, Any]) -> None:
         f"market {number(pooled['conditional_brier_market'], '.4f')}, "
         f"difference {interval(pooled['conditional_brier_difference'], note=True)}.",
     )
-    if (paper := pooled["detail"]["paper"]) and paper["trades"]:
+    if (paper := pooled["detail"]["paper"]) and (paper["trades"] or paper["control_trades"]):
+        show(f"Paper trading: {profit_beside_control(paper)}")
+    if paper and paper["trades"]:
         show(
-            f"Paper trading: {paper['trades']:,} trades, profit {paper['profit']:+,.2f}. Edge believed "
-            f"{paper['believed_edge']:+.1%}, realised {interval(paper['realised_edge'], '+.1%', note=True)}."
+            f"Edge believed {paper['believed_edge']:+.1%}, "
+            f"realised {interval(paper['realised_edge'], '+.1%', note=True)}."
         )
 
 
@@ -127,13 +129,14 @@ def _show_recipes(recipes: list[dict[str, Any]]) -> None:
 
 def _show_notes(content: dict[str, Any]) -> None:
     for row in content["pooled"]["detail"]["baselines"]:
-        if not row["beaten"] and row["lead"] > 0:
+        if row["beaten"] is False and row["lead"] > 0:
             show(
                 f"At lead {row['lead']} the model is not shown to beat {row['baseline']}: "
-                f"CRPS {interval(row['crps_difference'])}."
+                f"its CRPS less that is {interval(row['crps_difference'])}."
             )
     for reason, count in content["left_out"].items():
         show(f"Left out: {count:,} {reason}.")
+    show(*set_aside_lines(content))
     if content["provisional_forecasts"]:
         show(f"Provisional, with under 60 observed days behind them: {content['provisional_forecasts']:,} forecasts.")
     if content["fits_not_converged"]:

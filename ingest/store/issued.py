@@ -14,6 +14,7 @@ from emos.layers.stack import Layers
 from emos.markets.ladders import numbered
 from emos.model.fit import Fit
 from emos.records import INSTANT
+from emos.trading.paper import Advice
 from ingest.store import schema
 from ingest.store.tables import Snapshot, Transaction
 
@@ -33,6 +34,15 @@ def record(transaction: Transaction, outlook: Outlook) -> None:
     for table, saved in ((schema.FITS, outlook.fits), (schema.LAYERS, outlook.layers)):
         rows = [(name, one.cutoff, one.model_dump_json()) for name, one in saved.items()]
         transaction.upsert(table, pd.DataFrame(rows, columns=list(table.columns)).astype({"cutoff": INSTANT}))
+
+
+def book(transaction: Transaction, advice: Advice) -> None:
+    transaction.upsert(schema.TRADES, advice.trades)
+    transaction.upsert(schema.PASSES, advice.passes)
+
+
+def read_advice(snapshot: Snapshot) -> Advice:
+    return Advice(snapshot.read(schema.TRADES), snapshot.read(schema.PASSES))
 
 
 def record_run(transaction: Transaction, now: dt.datetime, problems: list[str]) -> None:

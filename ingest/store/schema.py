@@ -5,7 +5,7 @@ Each table is a Zarr group of equally long arrays along `row`. Tables may be add
 
 from dataclasses import dataclass, replace
 
-from emos.records import BIN, COLUMNS, DATE, EVENT, INSTANT, LABEL, NUMBER, QUOTE, RUN, TERMS
+from emos.records import BIN, COLUMNS, DATE, EVENT, INSTANT, LABEL, NUMBER, PASS, QUOTE, RUN, TERMS, TRADE
 
 FORMAT_VERSION = 2
 
@@ -85,13 +85,16 @@ ISSUED = Table(
 )
 ISSUED_BINS = Table(
     "issued_bins",
-    _ISSUE | BIN | QUOTE | _PROBABILITIES | {"no_market": LABEL},
+    _ISSUE | BIN | QUOTE | TERMS | _PROBABILITIES | {"no_market": LABEL},
     (*_ISSUE, "venue", "low"),
     append_only=True,
 )
 _SAVED = {"id": TEXT, "cutoff": INSTANT, "json": TEXT}
 FITS = Table("fits", _SAVED, ("id", "cutoff"), "cutoff", append_only=True)
 LAYERS = Table("layers", _SAVED, ("id", "cutoff"), "cutoff", append_only=True)
+# The paper record: exactly what was advised with the issued forecasts, and why the other ladders had nothing.
+TRADES = Table("trades", TRADE, (*EVENT, "decided_at", "trader", "low", "side"), append_only=True)
+PASSES = Table("passes", PASS, (*EVENT, "decided_at"), append_only=True)
 # One row for each daily run, with what went wrong in it as a JSON list.
 DAILY_RUNS = Table("daily_runs", {"time": INSTANT, "problems": TEXT}, ("time",), "time", append_only=True)
 

@@ -88,7 +88,9 @@
       line("confidence", column(rows, "tier"), column(rows, "confidence"), "quiet", "square", "dash"),
       { ...line("calls that were right", column(rows, "tier"), column(rows, "accuracy"), "model"), error_y: whiskers(rows, "accuracy", "model") },
     ], { xaxis: { dtick: 1, title: { text: "tier" } }, yaxis: percent }],
-    bankroll: ({ dates, bankroll }) => [[line("bankroll", dates, bankroll, "pool")], {
+    bankroll: ({ dates, bankroll, control_bankroll }) => [[
+      line("pool", dates, bankroll, "pool"), line("control", dates, control_bankroll, "market", "diamond-tall", "dash"),
+    ], {
       xaxis: { type: "date", tickformat: "%d %b" }, yaxis: { hoverformat: ",.0f" }, shapes: [rule(0, 1, data.policy.bankroll, data.policy.bankroll)],
     }],
   };
