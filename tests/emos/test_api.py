@@ -88,3 +88,46 @@ def test_parameters_outside_the_formula_are_refused(sigma, nu):
         emos.score(forecasts)
     with pytest.raises(emos.EmosError, match="positive sigma_c"):
         emos.bin_probabilities(forecasts, [(None, 0), (1, None)])
+
+
+def test_bins_and_scores_are_in_the_models_own_unit(dataset):
+    fahrenheit = dataset * 1.8 + 32
+    forecasts = emos.fit(fahrenheit, ["one"], unit="f").predict(fahrenheit)
+    bins = [(None, 57), (58, 61), (62, None)]
+    by_default = emos.bin_probabilities(forecasts, bins)
+    pd.testing.assert_frame_equal(by_default, emos.bin_probabilities(forecasts, bins, unit="F"))
+    assert by_default.mean().between(0.1, 0.6).all()
+    losses = {unit: emos.score(forecasts, unit=unit)["log_loss"].mean() for unit in (None, "f", "F", "c")}
+    assert losses[None] == losses["f"] == losses["F"] > losses["c"] + 0.3
+    with pytest.raises(emos.EmosError, match="not 'K'"):
+        emos.score(forecasts, unit="K")
+    with pytest.raises(emos.EmosError, match="in °C and in °F"):
+        emos.score(pd.concat([forecasts, forecasts.assign(unit="C")]))
+
+
+def test_data_that_states_another_unit_is_refused(dataset):
+    with pytest.raises(emos.EmosError, match="its unit as 'F'"):
+        emos.fit(dataset[["observed", "one"]].to_dataframe().assign(unit="F"), ["one"])
+    dataset["one"].attrs["units"] = "degF"
+    with pytest.raises(emos.EmosError, match="its unit as 'degF'"):
+        emos.fit(dataset, ["one"])
+
+
+def test_sites_never_become_members(dataset):
+    with pytest.raises(emos.EmosError, match=r"'gauge'.*rename"):
+        emos.fit(dataset.rename(station="gauge"), ["one"])
+    with pytest.raises(emos.EmosError, match=r"'site'.*rename"):
+        emos.fit(dataset.sel(station="a"), ["one"]).predict(dataset[["one"]].rename(station="site"))
+
+
+def test_a_stations_bias_is_never_lost_for_want_of_its_name(dataset):
+    table = dataset[["observed", "one"]].to_dataframe().reset_index()
+    model, one = emos.fit(table, ["one"]), table.query("station == 'a'")
+    with pytest.raises(emos.EmosError, match="fitted by `station`"):
+        model.predict(one.drop(columns="station"))
+    with pytest.raises(emos.EmosError, match="was 'a'"):
+        model.predict(one.assign(station="A"))
+    with pytest.raises(emos.EmosError, match="fitted with no `station`"):
+        emos.fit(one.drop(columns="station"), ["one"]).predict(one)
+    for same in (one.set_index("station"), dataset.sel(station="a")):
+        np.testing.assert_allclose(model.predict(same)["mu_c"], model.predict(one)["mu_c"])
