@@ -2,13 +2,25 @@
 
 import datetime as dt
 from pathlib import Path
+from typing import Any
 
 from emos.errors import InputError
 from flows.display.console import show, show_json, table
 from flows.workspace import Workspace
+from ingest.files.account import NO_VALUE
 from ingest.files.importing import import_tables
 from ingest.files.sheet import MAX_ROWS
 from ingest.files.tables import Parsed, parse_table
+from ingest.store import Written
+
+_HEADERS = {
+    "table": "Table",
+    "added": "Added",
+    "replaced": "Replaced",
+    "unchanged": "Already stored",
+    "duplicates": "Exact duplicates",
+    "without_value": "Without a value",
+}
 
 
 def import_files(
@@ -22,13 +34,14 @@ def import_files(
     station: str | None,
 ) -> None:
     parsed: list[Parsed] = []
+    now = dt.datetime.now(dt.UTC)
     for path in files:
-        parsed.append(parse_table(path, workspace.stations, kind, day_first))
+        parsed.append(parse_table(path, workspace.stations, kind, day_first, unit=unit, station=station, now=now))
         if sum(len(one.rows) for one in parsed) > MAX_ROWS:
             raise InputError(
                 f"With {path} this import is past the limit of {MAX_ROWS:,} rows. Import fewer files at a time."
             )
-    import_parsed(workspace, parsed, as_json)
+    _import(workspace, parsed, as_json)
 
 
 def import_grib(
@@ -36,16 +49,32 @@ def import_grib(
 ) -> None:
     from ingest.files.grib import parse_grib
 
-    import_parsed(workspace, [parse_grib(files, source, workspace.stations, dt.timedelta(hours=delay_hours))], as_json)
+    delay, now = dt.timedelta(hours=delay_hours), dt.datetime.now(dt.UTC)
+    _import(workspace, [parse_grib(files, source, workspace.stations, delay, now, station)], as_json)
 
 
-def import_parsed(workspace: Workspace, parsed: list[Parsed], as_json: bool) -> None:
-    rows = [
-        {"table": name, **vars(written), "without_value": sum(one.without_value for one in parsed if one.table == name)}
+def _import(workspace: Workspace, parsed: list[Parsed], as_json: bool) -> None:
+    summaries = [
+        _summary(name, written, [one for one in parsed if one.table == name])
         for name, written in import_tables(workspace.store, parsed).items()
     ]
     if as_json:
-        show_json(rows)
-    else:
-        headers = ["Table", "Added", "Replaced", "Already stored", "Without a value"]
-        show(table("Rows imported", headers, [list(row.values()) for row in rows]))
+        show_json(summaries)
+        return
+    show(table("Rows imported", list(_HEADERS.values()), [[row[key] for key in _HEADERS] for row in summaries]))
+    for account in (account for one in parsed for account in one.accounts):
+        if sentences := account.sentences():
+            show(f"{account.file}: {' '.join(sentences)}")
+
+
+def _summary(name: str, written: Written, parsed: list[Parsed]) -> dict[str, Any]:
+    accounts = [account for one in parsed for account in one.accounts]
+    # Rows that share a key are refused unless they agree, so those that the store took as one were the same.
+    distinct = written.added + written.replaced + written.unchanged
+    return {
+        "table": name,
+        **vars(written),
+        "duplicates": sum(len(one.rows) for one in parsed) - distinct,
+        "without_value": sum(account.not_read.get(NO_VALUE, 0) for account in accounts),
+        "files": accounts,
+    }

@@ -10,6 +10,7 @@ from emos.arrays import Array
 from emos.errors import InputError
 from emos.scoring.audit import CONSTITUENT
 from ingest.files import cells
+from ingest.files.account import NO_VALUE, Account
 from ingest.files.dates import Calendar
 from ingest.files.sheet import Sheet, read_sheet
 
@@ -18,35 +19,41 @@ _KNOWN = (*_REQUIRED, "date", "event", "market_prob")
 _CONSTITUENT_NAME = re.compile(r"(p|prob|constituent)_?\d+|(p|prob|constituent)_\w+|\w+_prob(_\w+)?")
 _YES, _NO = ("1", "true", "yes", "y", "t", "won", "win"), ("0", "false", "no", "n", "f", "lost", "loss")
 _SUM_TOLERANCE = 0.05
+UNFINISHED_EVENT = "in an event that lacks a value"
 
 
-def parse_audit(path: Path, day_first: bool | None = None) -> tuple[pd.DataFrame, int]:
-    """The rows that have a forecast and an outcome, and the number left out for lacking one."""
-    whole = read_sheet(path, _KNOWN, also=lambda name: bool(_CONSTITUENT_NAME.fullmatch(name)))
-    if missing := [name for name in _REQUIRED if name not in whole.cells]:
+def parse_audit(path: Path, day_first: bool | None = None) -> tuple[pd.DataFrame, Account]:
+    """The rows that have a forecast and an outcome, and what became of the others."""
+    sheet = read_sheet(path, _KNOWN, free_text=["event"])
+    if missing := [name for name in _REQUIRED if name not in sheet.cells]:
         raise InputError(f"{path} lacks the column {', '.join(missing)}. An audit needs predicted_prob and outcome.")
+    used = [name for name in sheet.cells if name in _KNOWN or _CONSTITUENT_NAME.fullmatch(name)]
     table = pd.DataFrame(
         {
-            name if name in _KNOWN else CONSTITUENT + name: whole.parsed(name, cells.probabilities)
-            for name in whole.cells
+            name if name in _KNOWN else CONSTITUENT + name: sheet.parsed(name, cells.probabilities)
+            for name in used
             if name not in ("outcome", "date", "event")
-        }
-    ).assign(outcome=whole.parsed("outcome", _outcomes))
-    if "date" in whole.cells:
-        table["date"] = whole.parsed("date", Calendar.of(whole, ["date"], day_first).dates_of_any_time)
-    usable = table[list(_REQUIRED)].notna().all(axis=1)
-    if "event" in whole.cells:
-        whole.check((whole.cells["event"] == "").to_numpy(), "event is empty")
-        table["event"] = whole.cells["event"].str.lower().to_numpy()
+        },
+        sheet.cells.index,
+    ).assign(outcome=sheet.parsed("outcome", _outcomes))
+    if "date" in used:
+        table["date"] = sheet.parsed("date", Calendar.of(sheet, ["date"], day_first).dates_of_any_time)
+    if "event" in used:
+        sheet.check((sheet.cells["event"] == "").to_numpy(), "event is empty")
+        table["event"] = sheet.cells["event"].str.lower()
+    lacking = table[list(_REQUIRED)].isna().any(axis=1)
+    sheet = sheet.without(lacking.to_numpy(), NO_VALUE)
+    if "event" in used:
         event = table.groupby(list({"date", "event"} & set(table))).ngroup()
-        usable = usable.groupby(event).transform("all")
-        _check_events(whole.where(usable.to_numpy()), table[usable], event[usable])
-    if not usable.any():
+        sheet = sheet.without(event[~lacking].isin(event[lacking]).to_numpy(), UNFINISHED_EVENT)
+        _check_events(sheet, table.loc[sheet.cells.index], event.loc[sheet.cells.index])
+        table["question"] = table["event"]
+        # Where each event has one row, the column only names the questions.
+        if not event.duplicated().any():
+            del table["event"]
+    if sheet.cells.empty:
         raise InputError(f"{path} has no row with both a predicted_prob and an outcome.")
-    # Where each event has one row, the column only names the questions.
-    if "event" in table and not event.duplicated().any():
-        del table["event"]
-    return table[usable].reset_index(drop=True), int((~usable).sum())
+    return table.loc[sheet.cells.index].reset_index(drop=True), sheet.account(used)
 
 
 def _check_events(sheet: Sheet, table: pd.DataFrame, event: pd.Series) -> None:

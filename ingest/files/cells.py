@@ -13,6 +13,8 @@ from emos.stations import Stations
 from ingest.files.sheet import CellError
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "m", "-", "–", "—", "\\n"})
+# What arithmetic in single precision can leave, as in 1.0000001.
+FLOAT_ERROR = 1e-6
 _MAX_NAME_LENGTH = 64
 _UNITS = {"c": "C", "celsius": "C", "degc": "C", "f": "F", "fahrenheit": "F", "degf": "F"}
 
@@ -34,8 +36,23 @@ def probabilities(texts: pd.Index) -> Array:
     hundredths = np.asarray(texts.str.contains(r"[0-9]\s*[%¢]$"))
     values = numbers(texts, marks=r"^\$|[%¢$]$")
     values = np.where(hundredths, np.round(values / 100, 14), values)
-    require(texts, ~((values < 0) | (values > 1)), "is not between 0 and 1. Write 31 cents as 0.31 or 31%")
-    return values
+    outside = (values < -FLOAT_ERROR) | (values > 1 + FLOAT_ERROR)
+    require(texts, ~outside, "is not between 0 and 1. Write 31 cents as 0.31 or 31%")
+    return np.asarray(np.clip(values, 0, 1))
+
+
+def bin_ends(texts: pd.Index) -> Array:
+    """NaN for an open end.
+
+    Programs write an empty cell as NaN, NA or null, so those are open ends too. But beside empty
+    cells they mean something else, and #N/A and M always stand for a value that was lost.
+    """
+    missing = is_missing(texts) & (texts != "")
+    lost = missing & (texts.str.lower().isin(["#n/a", "m"]) | ("" in texts))
+    require(texts, ~lost, "may be an open end or a lost value. Leave an open end empty")
+    degrees = numbers(texts)
+    whole = np.round(degrees) + 0.0
+    return np.where(np.isclose(degrees, whole, rtol=FLOAT_ERROR, atol=FLOAT_ERROR), whole, degrees)
 
 
 def units(texts: pd.Index) -> Array:

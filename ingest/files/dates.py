@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from emos.arrays import Array
+from emos.errors import InputError
 from ingest.files.cells import is_missing, require
 from ingest.files.sheet import CellError, Sheet
 
@@ -15,14 +16,25 @@ _FIRST_YEAR, _LAST_YEAR = 1900, 2099
 _MONTHS = "january february march april may june july august september october november december"
 _SPREADSHEET_EPOCH = dt.date(1899, 12, 30)
 
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_MAX_CHARACTERS = 80
+_MAX_OFFSET_HOURS = 14
+
 _ISO_INSTANT = (
-    r"(19|20)[0-9]{2}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,6})?(Z|[+-][0-9]{2}:[0-9]{2})"
+    r"(19|20)[0-9]{2}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,6})?"
+    r"(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9])"
 )
+# A run as weather centres name it, 2026030112, has as many digits as the seconds since 1970.
+_DATE_AND_HOUR = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])")
 _CLOCK = re.compile(
     r"(?P<date>.+?)(?:t|,?\s+)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
     r"\s*(?P<half>[ap]m)?\s*(?P<zone>.*)"
 )
-_OFFSET = re.compile(r"(?:z|utc|gmt)?\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>[0-5]\d)?)?")
+# A bare +1 may be what is left of +10:00, so one digit needs a zone's name before it or minutes after.
+_OFFSET = re.compile(
+    r"z|utc|gmt|(?![+-]\d$)(?:(?:utc|gmt) ?)?"
+    r"(?P<sign>[+-])(?P<hours>\d\d|\d(?=:|$))(?::?(?P<minutes>[0-5]\d))?(?: utc)?"
+)
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.]\s?(\d\d?)[-/.]\s?(\d\d?)\.?|(\d{4})(\d\d)(\d\d)|(\d{4})年(\d\d?)月(\d\d?)日")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?![\d:])")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+")
@@ -32,25 +44,38 @@ _NAME_THEN_DAY = re.compile(r"(?P<month>[a-z]{3,9})\.?[-/ ](?P<day>\d\d?)(st|nd|
 
 @dataclass(frozen=True)
 class Calendar:
-    """Reads one file's dates. `day_first` is None while nothing settles the order."""
+    """Reads one file's dates. `day_first` is None while nothing settles the order.
+
+    `year_last` is false where a year of two digits may as well come first, as in 26/03/01.
+    """
 
     day_first: bool | None = None
+    year_last: bool = True
 
     @classmethod
     def of(cls, sheet: Sheet, columns: list[str], day_first: bool | None) -> "Calendar":
         """Take the order from the user, or else from any date in the file that has only one reading."""
         if day_first is not None:
             return cls(day_first)
+        dates: list[re.Match[str]] = []
         for column in (column for column in columns if column in sheet.cells):
-            texts = sheet.cells[column].cat.categories
-            for text in texts[texts.str.match(r"[0-9]{1,2}[-/.]")]:
-                if (found := _YEAR_LAST.match(text)) and (int(found[1]) > 12) != (int(found[3]) > 12):
-                    return cls(int(found[1]) > 12)
-        return cls()
+            texts = sheet.texts(column)
+            plain = (_WEEKDAY.sub("", _plain(text)) for text in texts[~texts.str.match("[0-9]{4}")])
+            dates += filter(None, map(_YEAR_LAST.match, plain))
+        orders = {int(date[1]) > 12 for date in dates if (int(date[1]) > 12) != (int(date[3]) > 12)}
+        if len(orders) > 1:
+            raise InputError(
+                f"{sheet.path} has dates with the day first and with the month first, such as "
+                f"{max(dates, key=lambda date: int(date[1]))[0]} and {max(dates, key=lambda date: int(date[3]))[0]}. "
+                "Write them as 2026-03-01."
+            )
+        return cls(orders.pop() if orders else None, not _may_begin_with_year(dates))
 
     def dates(self, texts: pd.Index) -> Array:
         def date(text: str) -> dt.date:
-            day, clock, _ = self._split(text)
+            day, clock, zone = self._split(text)
+            if not re.fullmatch("[a-z]{0,5}", zone):
+                _offset(zone, text)
             if clock:
                 raise CellError(text, "has a time of day. Write the station's local date alone")
             return day
@@ -73,28 +98,33 @@ class Calendar:
         return self.instants(texts)
 
     def _instant(self, text: str) -> np.datetime64:
-        if re.fullmatch(r"[0-9]{10}([0-9]{3})?", text):
+        if re.fullmatch(r"[1-3][0-9]{9}([0-9]{3})?", text):
+            if _DATE_AND_HOUR.fullmatch(text):
+                raise CellError(text, "may be a date and an hour, or seconds since 1970. Write it as 2026-03-01T12:00Z")
             return np.datetime64(int(text), "s") if len(text) == 10 else np.datetime64(int(text), "ms")
         day, clock, zone = self._split(text)
         if not zone:
             raise CellError(text, "has no time zone. Add Z for UTC, or an offset such as +09:00")
-        offset = _OFFSET.fullmatch(zone)
-        if not offset or int(offset["hours"] or 0) > 14:
-            raise CellError(text, "has a time zone that is ambiguous. Write Z, or an offset such as +09:00")
-        ahead = dt.timedelta(hours=int(offset["hours"] or 0), minutes=int(offset["minutes"] or 0))
-        return np.datetime64(day, "us") + np.timedelta64(clock - (-ahead if offset["sign"] == "-" else ahead))
+        return np.datetime64(day, "us") + np.timedelta64(clock - _offset(zone, text))
 
     def _split(self, text: str) -> tuple[dt.date, dt.timedelta, str]:
-        plain = _WEEKDAY.sub("", " ".join(text[:80].lower().removeprefix("'").split()))
+        if len(text) > _MAX_CHARACTERS:
+            raise CellError(text, "is too long for a date or time")
+        weekday = _WEEKDAY.match(_plain(text))
+        plain = _WEEKDAY.sub("", _plain(text))
         found = _CLOCK.fullmatch(plain)
         try:
             day = self._day(found["date"] if found else plain, text)
             if not _FIRST_YEAR <= day.year <= _LAST_YEAR:
                 raise CellError(text, f"is not between {_FIRST_YEAR} and {_LAST_YEAR}")
+            if weekday and weekday[1] != _WEEKDAYS[day.weekday()]:
+                raise CellError(text, f"names the wrong day of the week: {day} is a {day:%A}")
             if not found:
                 return day, dt.timedelta(0), ""
             hour, second = int(found["hour"]), float((found["second"] or "0").replace(",", "."))
-            if found["half"] and hour <= 12:
+            if found["half"]:
+                if (hour > 12 and found["half"] == "am") or (hour == 0 and found["half"] == "pm"):
+                    raise ValueError(plain)
                 hour = hour % 12 + 12 * (found["half"] == "pm")
             clock = dt.time(hour, int(found["minute"]), int(second))
         except ValueError as error:
@@ -108,6 +138,12 @@ class Calendar:
             first, second = int(found[1]), int(found[3])
             if len(found[4]) == 2 and found[2] == "-":
                 raise CellError(text, "may begin or end with its year. Write the year in full")
+            if len(found[4]) == 2 and not self.year_last:
+                raise CellError(
+                    text,
+                    "is ambiguous: it may begin or end with its year. Write the year in full or, "
+                    "if it comes last, add --day-first or --month-first",
+                )
             # Nobody writes the month first with dots.
             day_first = True if self.day_first is None and (found[2] == "." or first == second) else self.day_first
             if day_first is None:
@@ -116,9 +152,30 @@ class Calendar:
         if found := _DAY_THEN_NAME.fullmatch(plain) or _NAME_THEN_DAY.fullmatch(plain):
             month = [name.startswith(found["month"]) for name in _MONTHS.split()].index(True) + 1
             return dt.date(_year(found["year"]), month, int(found["day"]))
-        if re.fullmatch(r"[2-6]\d{4}([.,]0+)?", plain):
+        # 20260 is more likely what is left of 20260301 than a spreadsheet's day in 1955.
+        if re.fullmatch(r"(?!20)[2-6]\d{4}([.,]0+)?", plain):
             return _SPREADSHEET_EPOCH + dt.timedelta(days=int(plain[:5]))
         raise ValueError(plain)
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.lower().removeprefix("'").split())
+
+
+def _offset(zone: str, text: str) -> dt.timedelta:
+    """How far the zone is ahead of UTC."""
+    found = _OFFSET.fullmatch(zone)
+    if not found or int(found["hours"] or 0) > _MAX_OFFSET_HOURS:
+        raise CellError(text, "has a time zone that is ambiguous. Write Z, or an offset such as +09:00")
+    ahead = dt.timedelta(hours=int(found["hours"] or 0), minutes=int(found["minutes"] or 0))
+    return -ahead if found["sign"] == "-" else ahead
+
+
+def _may_begin_with_year(dates: list[re.Match[str]]) -> bool:
+    """Days vary more than years do. So the year is last if the first number varies more, or cannot be a year."""
+    short = [date for date in dates if len(date[4]) == 2]
+    readable = all(len(date[1]) == 2 and int(date[3]) <= 12 and 1 <= int(date[4]) <= 31 for date in short)
+    return bool(short) and readable and len({date[1] for date in short}) <= len({date[4] for date in short})
 
 
 def _year(digits: str) -> int:

@@ -1,123 +1,117 @@
-"""A user's own model from a GRIB file, on any grid, through xarray and cfgrib."""
+"""A user's own model from GRIB files, as each run's maximum for each station's local days."""
 
 import datetime as dt
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from emos.arrays import Array
 from emos.errors import InputError
-from emos.stations import Stations
-from emos.timeline import HOUR, in_utc
-from emos.units import KELVIN_AT_0C, is_impossible
+from emos.stations import Station, Stations
+from emos.timeline import DAY, HOUR, at_local_time, day_starts, instant, instants, local_dates
+from ingest.files.account import Account
+from ingest.files.future import CLOCK_ERROR
+from ingest.files.given import one_station
+from ingest.files.messages import ENSEMBLE_MEAN, read_samples
 from ingest.files.tables import Parsed
-from ingest.forecasts.geometry import distances_km, nearest_points
 from ingest.forecasts.samples import daily_maxima
 
 _LONGEST_STEP_HOURS = 6
+# Maxima over intervals stand for a local day if they span this long and these hours of it,
+# and reach no further than this into the days around it, whose own peaks they would catch.
+_SHORTEST_DAYTIME = 12 * HOUR
+_PEAK_HOURS = (dt.time(10), dt.time(16))
+_LONGEST_OVERHANG = 6 * HOUR
+
+_Days = dict[np.datetime64, Array]
 
 
-def parse_grib(paths: list[Path], source: str, stations: Stations, delay: dt.timedelta) -> Parsed:
-    """The maxima of whole local days, at each station inside the grid. A run may span several files."""
+def parse_grib(
+    paths: list[Path], source: str, stations: Stations, delay: dt.timedelta, now: dt.datetime, station: str | None
+) -> Parsed:
+    """The maxima of whole local days, at `station` or else at each one inside the grid. A run may span files."""
     source = source.strip().lower()
     if not source or not source.isprintable():
         raise InputError("--source needs a name for the model.")
-    samples = pd.concat(_samples(path, stations) for path in paths).drop_duplicates()
-    if samples.duplicated(["station", "init_time", "valid_time", "member"]).any():
+    wanted = list(stations.values()) if station is None else [one_station(station, stations)]
+    samples, accounts = read_samples(paths, wanted)
+    if samples.empty:
+        raise InputError(_nothing_found(accounts))
+    if instants(samples["init_time"]).max() > instant(now) + CLOCK_ERROR:
+        raise InputError(f"The files hold a run of {samples['init_time'].max():%Y-%m-%d %H:%MZ}, in the future.")
+    samples = samples.drop_duplicates()
+    if samples.duplicated(["station", "init_time", "start", "end", "member"]).any():
         raise InputError(
             "The files give two values for one run, step and member. Import each model under its own name."
         )
-    rows = []
-    for (icao, init_time), run in samples.groupby(["station", "init_time"]):
-        series = run.pivot(index="valid_time", columns="member", values="celsius")
-        times = series.index.to_numpy("datetime64[us]")
-        # Steps lengthen with lead, so each stretch without a long gap stands on its own.
-        for part in np.split(np.arange(len(times)), np.flatnonzero(np.diff(times) > _LONGEST_STEP_HOURS * HOUR) + 1):
-            if len(part) > 1:
-                step_hours = float(np.diff(times[part]).min() / HOUR)
-                for date, maxima, whole in daily_maxima(
-                    stations[icao], times[part], series.to_numpy()[part], step_hours
-                ):
-                    members = zip(series.columns.astype(str), maxima, strict=True)
-                    rows += [
-                        (icao, date, init_time, *member) for member in members if whole and not np.isnan(maxima).any()
-                    ]
+    rows = [
+        (icao, date, init_time, *member)
+        for (icao, init_time), run in samples.groupby(["station", "init_time"])
+        for date, maxima in _days(stations[icao], run)
+        for member in maxima.items()
+    ]
     if not rows:
         raise InputError(
-            f"{paths[0]} covers no station's whole local day. It needs a station inside its grid, and steps at "
-            f"most {_LONGEST_STEP_HOURS} hours apart from one local midnight to the next. Give all of a run's "
+            f"{paths[0]} covers no station's whole local day. It needs steps at most {_LONGEST_STEP_HOURS} hours "
+            "apart from one local midnight to the next, or a maximum over that day's daytime. Give all of a run's "
             "files at once."
         )
     table = pd.DataFrame(rows, columns=["station", "date", "init_time", "member", "tmax_c"])
-    table["init_time"] = in_utc(table["init_time"])
-    return Parsed(
-        "forecasts", table.assign(source=source, available_at=table["init_time"] + delay, file=str(paths[0]), row=1)
+    table = table.assign(source=source, available_at=table["init_time"] + delay, file=str(paths[0]), row=1)
+    return Parsed("forecasts", table, accounts)
+
+
+def _nothing_found(accounts: list[Account]) -> str:
+    first = next((account for account in accounts if account.not_read), accounts[0])
+    if not (first.read or first.not_read):
+        return f"{first.file} cannot be read as GRIB: it has no GRIB message."
+    return " ".join([f"{first.file} holds no 2 m temperature (2t, TMP or TMAX) at any station.", *first.sentences()])
+
+
+def _days(station: Station, run: pd.DataFrame) -> Iterator[tuple[np.datetime64, dict[str, float]]]:
+    """Each day with its members' maxima. An ensemble's mean serves only where its members are absent."""
+    members = run[run["member"] != ENSEMBLE_MEAN]
+    run = members if len(members) else run.assign(member="0")
+    table = run.pivot(index=["start", "end"], columns="member", values="celsius")
+    starts, ends = (instants(table.index.get_level_values(name)) for name in ("start", "end"))
+    celsius, long, instantaneous = table.to_numpy(), ends - starts >= _SHORTEST_DAYTIME, starts == ends
+    short = ~long & ~instantaneous
+    # The later wins: the day's own maximum, then the steps, as for every fetched source, then short maxima.
+    days = (
+        _from_intervals(station, starts[short], ends[short], celsius[short])
+        | _from_steps(station, ends[instantaneous], celsius[instantaneous])
+        | _from_intervals(station, starts[long], ends[long], celsius[long])
     )
+    for date, maxima in sorted(days.items()):
+        yield date, dict(zip(table.columns, maxima, strict=True))
 
 
-def _samples(path: Path, stations: Stations) -> pd.DataFrame:
-    import eccodes
-
-    try:
-        # A control and its members are different kinds of message, which cfgrib opens apart.
-        fields = [field for kind in (0, 1) if (field := _two_metre_temperature(path, kind)) is not None]
-        tables = [_at_stations(field, stations) for field in fields]
-    except (OSError, EOFError, ValueError, KeyError, eccodes.GribInternalError) as error:
-        raise InputError(f"{path} cannot be read as GRIB: {str(error)[:200]}") from error
-    if not tables:
-        raise InputError(f"{path} holds no 2 m temperature at an instant (2t or TMP).")
-    samples = pd.concat(tables)
-    if is_impossible(samples["celsius"].to_numpy()).any():
-        raise InputError(f"{path} holds an impossible temperature. GRIB temperatures must be in kelvin.")
-    return samples
+def _from_steps(station: Station, times: Array, celsius: Array) -> _Days:
+    days = {}
+    # Steps lengthen with lead, so each stretch without a long gap stands on its own.
+    for part in np.split(np.arange(len(times)), np.flatnonzero(np.diff(times) > _LONGEST_STEP_HOURS * HOUR) + 1):
+        if len(part) > 1:
+            step_hours = float(np.diff(times[part]).min() / HOUR)
+            for date, maxima, whole in daily_maxima(station, times[part], celsius[part], step_hours):
+                if whole and not np.isnan(maxima).any():
+                    days[date] = maxima
+    return days
 
 
-def _two_metre_temperature(path: Path, template: int) -> Any:
-    import xarray
-
-    keys = {"cfVarName": "t2m", "productDefinitionTemplateNumber": template}
-    options = {
-        "indexpath": "",
-        "filter_by_keys": keys,
-        "squeeze": False,
-        "ignore_keys": ["dataType"],
-        "errors": "raise",
-    }
-    return xarray.open_dataset(path, engine="cfgrib", decode_timedelta=True, cache=False, backend_kwargs=options).get(
-        "t2m"
+def _from_intervals(station: Station, starts: Array, ends: Array, celsius: Array) -> _Days:
+    """An interval belongs to the local day of its middle. `starts` ascend."""
+    dates, zone = local_dates(starts + (ends - starts) / 2, station.timezone), station.timezone
+    within = (starts >= day_starts(dates, zone) - _LONGEST_OVERHANG) & (
+        ends <= day_starts(dates + DAY, zone) + _LONGEST_OVERHANG
     )
-
-
-def _at_stations(field: Any, stations: Stations) -> pd.DataFrame:
-    import xarray
-
-    latitudes, longitudes = (
-        grid.to_numpy().ravel() for grid in xarray.broadcast(field["latitude"], field["longitude"])
-    )
-    points = [(station.latitude, station.longitude) for station in stations.values()]
-    nearest = nearest_points(latitudes, longitudes, points)
-    away = distances_km(latitudes[nearest], longitudes[nearest], tuple(np.array(points).T))
-    inside = away <= np.array([_reach_km(latitudes, longitudes, cell) for cell in nearest])
-    codes, cells = np.array(list(stations))[inside], nearest[inside]
-
-    field = field if "number" in field.dims else field.expand_dims(number=[0])
-    tables = []
-    for number, time, step in np.ndindex(*(field.sizes[name] for name in ("number", "time", "step"))):
-        one = field.isel(number=number, time=time, step=step)
-        init_time, celsius = one["time"].to_numpy()[()], one.to_numpy().ravel()[cells].astype(float) - KELVIN_AT_0C
-        when = {
-            "init_time": init_time,
-            "valid_time": init_time + one["step"].to_numpy()[()],
-            "member": int(one["number"]),
-        }
-        tables.append(pd.DataFrame({"station": codes, "celsius": celsius} | when))
-    return pd.concat(tables).dropna()
-
-
-def _reach_km(latitudes: Array, longitudes: Array, cell: int) -> float:
-    """About one grid spacing. A station further than this from its nearest cell is outside the grid."""
-    near = slice(max(0, cell - 5000), cell + 5000)
-    distances = np.sort(distances_km(latitudes[near], longitudes[near], (latitudes[cell], longitudes[cell])))
-    return 0.75 * float(distances[min(4, len(distances) - 1)])
+    days = {}
+    for date in np.unique(dates[within]):
+        part = within & (dates == date)
+        begun, reached = starts[part], np.maximum.accumulate(ends[part])
+        morning, afternoon = (at_local_time(np.array([date]), clock, zone)[0] for clock in _PEAK_HOURS)
+        unbroken = (begun[1:] <= reached[:-1]).all() and not np.isnan(celsius[part]).any()
+        if unbroken and begun[0] <= morning and reached[-1] >= max(afternoon, begun[0] + _SHORTEST_DAYTIME):
+            days[date] = celsius[part].max(axis=0)
+    return days

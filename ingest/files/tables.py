@@ -1,5 +1,6 @@
-"""The four public tables: telling which one a file holds, and checking each of its rows."""
+"""The four public tables: checking each row of a file, and giving it the store's columns."""
 
+import datetime as dt
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,26 +8,19 @@ import numpy as np
 import pandas as pd
 
 from emos.arrays import Array
-from emos.errors import InputError
 from emos.settlement.truths import METAR, TRUTHS
 from emos.stations import Stations
 from emos.timeline import in_utc
 from emos.units import is_impossible, to_celsius
 from ingest.files import cells
+from ingest.files.account import NO_VALUE, Account
 from ingest.files.dates import Calendar
+from ingest.files.future import refuse_future
+from ingest.files.given import with_station, with_unit
+from ingest.files.kinds import COLUMNS, recognise
 from ingest.files.sheet import Sheet, read_sheet
 
-REQUIRED = {
-    "forecasts": ("station", "date", "source", "available_at", "tmax", "unit"),
-    "observations": ("station", "date", "tmax", "unit"),
-    "prices": ("venue", "station", "date", "low", "high", "unit", "time", "price"),
-    "results": ("venue", "station", "date", "low", "high", "unit"),
-}
-_OPTIONAL = {"forecasts": ("member", "init_time"), "observations": ("truth",), "prices": ("bid", "ask"), "results": ()}
-_COLUMNS = {table: {*REQUIRED[table], *_OPTIONAL[table]} for table in REQUIRED}
 _VALUE = {"forecasts": "tmax", "observations": "tmax", "prices": "price"}
-# Each of these tables has all the columns of a smaller one, and must not be taken for it.
-_LARGER = {"observations": "forecasts", "results": "prices"}
 
 
 @dataclass(frozen=True)
@@ -35,26 +29,47 @@ class Parsed:
 
     table: str
     rows: pd.DataFrame
-    without_value: int = 0
+    accounts: list[Account]
 
 
-def parse_table(path: Path, stations: Stations, table: str | None = None, day_first: bool | None = None) -> Parsed:
-    whole = read_sheet(path, set().union(*_COLUMNS.values()))
-    table = _recognise(whole, table)
-    sheet = whole
-    calendar = Calendar.of(sheet, ["date", "available_at", "init_time", "time"], day_first)
-    # Checked before rows without a value go, so that a line of stray text is not dropped unseen.
-    icao = sheet.labels("station", cells.station_codes(stations))
-    dates = sheet.parsed("date", calendar.dates)
-    keep = ~sheet.parsed(_VALUE[table], cells.is_missing) if table in _VALUE else np.ones(len(icao), bool)
-    sheet = sheet.where(keep)
+def parse_table(
+    path: Path,
+    stations: Stations,
+    table: str | None = None,
+    day_first: bool | None = None,
+    *,
+    unit: str | None = None,
+    station: str | None = None,
+    now: dt.datetime | None = None,
+) -> Parsed:
+    """`unit` and `station` give what the file lacks or names otherwise. With `now`, the future is refused."""
+    sheet = read_sheet(path, set().union(*COLUMNS.values()))
+    sheet = sheet if station is None else with_station(sheet, station, stations)
+    sheet = sheet if unit is None else with_unit(sheet, unit)
+    table = recognise(sheet, table)
+    times: list[str] = [name for name in ("date", "available_at", "init_time", "time") if name in COLUMNS[table]]
+    calendar = Calendar.of(sheet, times, day_first)
+    # Checked before rows without a value go, so that a line of stray text is not taken for one.
+    sheet.labels("station", cells.station_codes(stations))
+    dates = pd.Series(sheet.parsed("date", calendar.dates), sheet.cells.index)
+    if "target" in sheet.cells:
+        sheet = sheet.without(sheet.parsed("target", _is_low), "about the day's low")
+    if table in _VALUE:
+        sheet = sheet.without(sheet.parsed(_VALUE[table], cells.is_missing), NO_VALUE)
 
+    rows = _rows(sheet, table, stations, calendar, dates.loc[sheet.cells.index].to_numpy())
+    if now is not None:
+        refuse_future(sheet, table, rows, stations, now)
+    return Parsed(table, rows, [sheet.account({*COLUMNS[table], "target"})])
+
+
+def _rows(sheet: Sheet, table: str, stations: Stations, calendar: Calendar, dates: Array) -> pd.DataFrame:
     unit = sheet.labels("unit", cells.units)
     columns = {
-        "file": pd.Categorical.from_codes(np.zeros(len(unit), "int8"), [str(path)]),
+        "file": pd.Categorical.from_codes(np.zeros(len(unit), "int8"), [str(sheet.path)]),
         "row": sheet.cells.index,
-        "station": icao[keep],
-        "date": dates[keep],
+        "station": sheet.labels("station", cells.station_codes(stations)),
+        "date": dates,
     }
     if table == "forecasts":
         columns |= {"tmax_c": _temperatures(sheet, unit)} | _runs(sheet, calendar)
@@ -64,32 +79,11 @@ def parse_table(path: Path, stations: Stations, table: str | None = None, day_fi
     else:
         columns |= {"venue": sheet.labels("venue", cells.venues(stations)), "unit": unit} | _bounds(sheet, unit)
         columns |= _quotes(sheet, calendar) if table == "prices" else {"settled_value": np.nan}
-    return Parsed(table, pd.DataFrame(columns, copy=False), int((~keep).sum()))
+    return pd.DataFrame(columns, copy=False)
 
 
-def _recognise(sheet: Sheet, chosen: str | None) -> str:
-    present = set(sheet.cells.columns)
-    if chosen is not None and chosen not in REQUIRED:
-        raise InputError(f"Unknown table {chosen!r}. Choose from {', '.join(REQUIRED)}.")
-    table = chosen or max(
-        REQUIRED,
-        key=lambda name: (
-            present >= set(REQUIRED[name]),
-            len(present & set(REQUIRED[name])) - len(set(REQUIRED[name]) - present),
-        ),
-    )
-    if missing := [name for name in REQUIRED[table] if name not in present]:
-        raise InputError(
-            f"{sheet.path} lacks the column {', '.join(missing)}. A table of {table} has {', '.join(REQUIRED[table])}."
-        )
-    larger = _LARGER.get(table)
-    if larger and not chosen and (signs := present & (_COLUMNS[larger] - _COLUMNS[table])):
-        lacking = [name for name in REQUIRED[larger] if name not in present]
-        raise InputError(
-            f"{sheet.path} has {', '.join(sorted(signs))} like a table of {larger}, but no {', '.join(lacking)}. "
-            f"Add that, or pass --table {table} if it holds {table}."
-        )
-    return table
+def _is_low(targets: pd.Index) -> Array:
+    return np.asarray(targets.str.fullmatch("t?_?min(imum)?|low(est)?", case=False))
 
 
 def _temperatures(sheet: Sheet, unit: pd.Categorical) -> Array:
@@ -117,13 +111,13 @@ def _runs(sheet: Sheet, calendar: Calendar) -> dict[str, object]:
 def _bounds(sheet: Sheet, unit: pd.Categorical) -> dict[str, object]:
     ends = {}
     for end, open_end in (("low", -np.inf), ("high", np.inf)):
-        degrees = sheet.parsed(end, cells.numbers) + 0.0
+        degrees = sheet.parsed(end, cells.bin_ends)
         degrees = np.where(np.isnan(degrees), open_end, degrees)
         sheet.check(degrees != np.round(degrees), f"{end} is not a whole degree. Bins are inclusive whole degrees")
         _check_possible(sheet, end, is_impossible(to_celsius(degrees, unit)) & (degrees != open_end), unit)
         ends[end] = degrees
     sheet.check(ends["low"] > ends["high"], "low is above high")
-    sheet.check(np.isinf(ends["low"]) & np.isinf(ends["high"]), "low and high are both empty")
+    sheet.check(np.isinf(ends["low"]) & np.isinf(ends["high"]), "low and high are both open ends")
     return dict(ends)
 
 
@@ -133,7 +127,8 @@ def _quotes(sheet: Sheet, calendar: Calendar) -> dict[str, object]:
         name: sheet.parsed(name, cells.probabilities) if name in sheet.cells else absent
         for name in ("price", "bid", "ask")
     }
-    sheet.check(quotes["bid"] > quotes["ask"], "bid is above ask")
+    sheet.check(quotes["bid"] > quotes["ask"] + cells.FLOAT_ERROR, "bid is above ask")
+    quotes["bid"] = np.where(quotes["bid"] > quotes["ask"], quotes["ask"], quotes["bid"])
     time = in_utc(sheet.parsed("time", calendar.required_instants))
     return {"time": time, "bid_size": absent, "ask_size": absent, **quotes}
 
