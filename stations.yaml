@@ -219,7 +219,6 @@ KBKF:
       slug: denver
       rules:
         - {from: 2026-03-24, to: 2026-10-22, unit: F, counts: all_reports}
-        - {from: 2026-10-23, unit: F, counts: routine_reports}
 
 KDEN:
   city: Denver
@@ -228,6 +227,10 @@ KDEN:
   elevation_m: 1656
   timezone: America/Denver
   markets:
+    polymarket:
+      slug: denver
+      rules:
+        - {from: 2026-10-23, unit: F, counts: routine_reports}
     kalshi:
       slug: KXHIGHDEN
       rules:

@@ -2,17 +2,19 @@
 
 import os
 from typing import Any
+from urllib.parse import urlsplit
 
 for _name, _value in {"DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false"}.items():
     os.environ.setdefault(_name, _value)
 
-from prefect import flow, states  # noqa: E402
+from prefect import flow, get_client, states  # noqa: E402
 from prefect.client.schemas import State  # noqa: E402
 from prefect.runtime import flow_run  # noqa: E402
 
 from emos.errors import EmosError  # noqa: E402
 from flows.commands.backfill import Backfill, backfill  # noqa: E402
-from flows.commands.run import run_daily  # noqa: E402
+from flows.commands.run import run_daily, utc_now  # noqa: E402
+from flows.display.console import say  # noqa: E402
 from flows.workspace import Workspace  # noqa: E402
 from ingest.store import issued  # noqa: E402
 
@@ -24,8 +26,11 @@ def daily_flow(
     workspace = Workspace.at(data)
     # After a sleep, every missed time is due at once. The first run catches up for them all.
     last, _ = workspace.store.read(issued.last_run)
-    if last is not None and last >= flow_run.scheduled_start_time:
-        return states.Completed(name="Skipped", message="A later run has already caught up.")
+    # A last run in the future means that the clock was set back, which the run itself says.
+    if last is not None and flow_run.scheduled_start_time <= last <= utc_now():
+        message = f"The run of {last:%Y-%m-%d %H:%M} UTC has already caught up."
+        say(message)
+        return states.Completed(name="Skipped", message=message)
     try:
         run_daily(workspace, stations, venues, recipe, as_json)
     except EmosError as error:
@@ -40,6 +45,16 @@ def backfill_flow(data: str, asked: Backfill, as_json: bool) -> State[Any]:
     except EmosError as error:
         return states.Failed(message=str(error))
     return states.Completed()
+
+
+def require_server() -> None:
+    with get_client(sync_client=True) as client:
+        if error := client.api_healthcheck():
+            host = urlsplit(str(client.api_url)).netloc.rpartition("@")[2]
+            raise EmosError(
+                f"The Prefect server at {host} is down or cannot be reached ({type(error).__name__}). "
+                "Start it, or unset PREFECT_API_URL to work without it."
+            )
 
 
 def require_success(state: State[Any]) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from emos.errors import InputError
@@ -25,6 +25,17 @@ Address = Annotated[str, AfterValidator(_address)]
 Name = Annotated[str, AfterValidator(str.lower)]
 
 
+class OpenMeteoModel(BaseModel, extra="forbid", frozen=True):
+    """`domain` is where the model's `meta.json` is, if not under its id."""
+
+    id: str
+    domain: str | None = None
+
+
+def _id_alone(value: Any) -> Any:
+    return {"id": value} if isinstance(value, str) else value
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="EMOS_", extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -32,13 +43,16 @@ class Settings(BaseSettings):
     sources: Annotated[list[Name], NoDecode, BeforeValidator(_split)] = []
     prefer_grib: bool = False
     open_meteo_key: SecretStr | None = None
-    open_meteo_models: dict[str, str] = {}
+    open_meteo_models: dict[Name, Annotated[OpenMeteoModel, BeforeValidator(_id_alone)]] = {}
+    # The first daily run fetches this much of the markets' past, and each later one a third as much again.
+    price_history_days: int = Field(30, ge=0, le=90)
 
     paper: Policy = Policy()
 
-    timeout_seconds: float = Field(30, gt=0, le=600)
+    timeout_seconds: float = Field(60, gt=0, le=600)
     retries: int = Field(3, ge=0, le=10)
     retry_wait_seconds: float = Field(1, ge=0, le=60)
+    busy_wait_seconds: float = Field(300, ge=0, le=3600)
     # For mirrors of your own. The public services block those who ignore their limits.
     respect_rate_limits: bool = True
 

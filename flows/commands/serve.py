@@ -28,7 +28,7 @@ def serve(
         # Prefect reads these once, as it is imported.
         os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{port}/api"
         os.environ.setdefault("PREFECT_HOME", str(workspace.folder / "prefect"))
-    from flows.orchestration import daily_flow  # isort: skip
+    from flows.orchestration import daily_flow, require_server  # isort: skip
     from prefect.schedules import Cron
     from prefect.types.entrypoint import EntrypointType
 
@@ -39,6 +39,8 @@ def serve(
     with ExitStack() as stack:
         if own_server:
             stack.enter_context(_prefect_server(port, workspace.folder / "prefect-server.log"))
+        else:
+            require_server()
         say(f"Running on the schedule '{cron}' (UTC), through {os.environ['PREFECT_API_URL']}. Ctrl-C stops it.")
         daily_flow.serve(
             name="daily",

@@ -1,5 +1,6 @@
 """Telling the user what a fetch costs, and how far it has come."""
 
+import re
 import sys
 import time
 from collections.abc import Sequence
@@ -8,9 +9,10 @@ from dataclasses import dataclass
 from rich.filesize import decimal
 
 from flows.display.console import say
-from ingest.fetching.jobs import Cost, Job
+from ingest.fetching.jobs import NOTE, Cost, Job
 
 _SECONDS_BETWEEN_LINES = 10
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def total_cost(jobs: Sequence[Job]) -> Cost:
@@ -39,12 +41,17 @@ class Progress:
             self._last_line = time.monotonic()
             say(line)
 
+    def tell(self, message: str) -> None:
+        say(message)
+
 
 def report_problems(problems: Sequence[str]) -> None:
-    """One line for each cause, with the sources that it hit."""
-    by_cause: dict[str, list[str]] = {}
+    """One line for each cause, with the sources that it hit and the first of its dates."""
+    alike: dict[str, list[tuple[str, str]]] = {}
     for problem in problems:
         who, _, cause = problem.partition(": ")
-        by_cause.setdefault(cause, []).append(who)
-    for cause, sources in by_cause.items():
-        say(f"Skipped {', '.join(sources)}: {cause}")
+        alike.setdefault(_DATE.sub("", cause), []).append((who, cause))
+    for found in alike.values():
+        sources, causes = ", ".join(dict.fromkeys(who for who, _ in found)), sorted({cause for _, cause in found})
+        others = f" (likewise on {len(causes) - 1} later dates)" if len(causes) > 1 else ""
+        say(f"{NOTE if f'{sources}: ' == NOTE else f'Skipped {sources}: '}{causes[0]}{others}")

@@ -9,13 +9,13 @@ from emos.stations import Station, Stations
 from ingest.fetching.http import FeedError
 from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
 from ingest.fetching.runner import run_jobs
-from ingest.forecasts import grib, nbm
+from ingest.forecasts import grib, nbm, previous_runs
 from ingest.forecasts.ecmwf import EcmwfGrib
 from ingest.forecasts.noaa import NoaaGrib
 from ingest.forecasts.open_meteo import OpenMeteo
 from ingest.forecasts.samples import Route
 from ingest.forecasts.sources import SOURCES
-from ingest.markets.events import Event, Venue, conflict
+from ingest.markets.events import Book, Event, Venue, conflict
 from ingest.markets.venues import VENUES
 from ingest.observations import climate, metar
 from ingest.store import Snapshot
@@ -34,7 +34,8 @@ def check_feeds(feeds: Feeds, stations: Stations, sources: list[str]) -> dict[st
             questions.append((source.name, route.name, partial(_a_run, route, station, day)))
             if isinstance(route, OpenMeteo):
                 wanted = Wanted([station], day.date(), day.date(), now, feeds.settings, live=True)
-                jobs = route.plan_other_services(wanted, Ledger(Snapshot(None), wanted), 0)
+                ledger = Ledger(Snapshot(None), wanted)
+                jobs = [route.plan_newest(wanted, ledger), *previous_runs.plan(route, wanted, ledger, 0)]
                 questions += [(job.source, job.route, job.work) for job in jobs]
     questions += [(metar.SOURCE, one.name, partial(metar.fetch, one, station.icao, [day])) for one in metar.ROUTES]
     questions.append((climate.SOURCE, climate.ROUTE, partial(climate.fetch, stations["KNYC"], [day.date()])))
@@ -77,7 +78,7 @@ def _a_market(venue: Venue, stations: Stations, feeds: Feeds, batch: Batch) -> N
     if reason := conflict(event, venue.name, [station]):
         raise FeedError(f"{slug} is left out: {reason}")
     token = event.bins[len(event.bins) // 2].token
-    if token not in venue.books(feeds, [token]):
+    if not isinstance(venue.books(feeds, [token]).get(token), Book):
         raise FeedError(f"{slug} has no book")
     if not venue.history(feeds, event, token, now - ONE_DAY, now):
         raise FeedError(f"{slug} has no price history")

@@ -31,6 +31,9 @@ class Watcher(Protocol):
 
     def advance(self, done: int, total: int) -> None: ...
 
+    def tell(self, message: str) -> None:
+        """What cannot wait for the end. It is called from the jobs' threads."""
+
 
 @dataclass
 class Fetcher:
@@ -54,7 +57,9 @@ class Fetcher:
         return jobs
 
     def fetch(self, watcher: Watcher, dask: str | None = None) -> None:
-        feeds = Feeds(self.wanted.settings, Http(self.wanted.settings), self.clock)
+        feeds = Feeds(
+            self.wanted.settings, Http(self.wanted.settings, watcher.tell), self.clock, stations=self.stations
+        )
         for attempt in range(_MOST_ROUTES):
             chosen = self.store.read(cells.stored)
             jobs = [job for job in self.plan(attempt) if chosen or not attempt or not job.bulky]

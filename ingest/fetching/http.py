@@ -5,7 +5,7 @@ import random
 import threading
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -15,6 +15,7 @@ import requests
 import urllib3
 
 from emos.errors import EmosError
+from ingest.fetching.patience import Patience
 from ingest.settings import Settings
 
 MAX_ANSWER_BYTES = 100_000_000
@@ -22,7 +23,9 @@ _CONNECT_SECONDS = 5
 # A longer wait is a quota, and not worth sitting through.
 _LONGEST_WAIT_SECONDS = 65
 _REST_SECONDS = 120
-_TRANSIENT = frozenset({408, 429, 500, 502, 503, 504})
+_BUSY = frozenset({429, 503})
+_TRANSIENT = frozenset({408, 500, 502, 504})
+_MAY_MEAN_ABSENT = frozenset({400, 404, 422})
 
 
 class FeedError(EmosError):
@@ -37,16 +40,24 @@ class RefusedError(FeedError):
         self.status = status
 
 
+class AbsentError(RefusedError):
+    """The feed said, in its own words for it, that this does not exist."""
+
+
 class QuotaError(FeedError):
     """The feed's quota is used up for now."""
 
 
 class _TransientError(FeedError):
-    def __init__(
-        self, message: str, retry_after: float = 0.0, *, limited: bool = False, connected: bool = True
-    ) -> None:
+    def __init__(self, message: str, *, connected: bool = True) -> None:
         super().__init__(message)
-        self.retry_after, self.limited, self.connected = retry_after, limited, connected
+        self.connected = connected
+
+
+class _BusyError(_TransientError):
+    def __init__(self, message: str, retry_after_seconds: float, *, limited: bool) -> None:
+        super().__init__(message)
+        self.retry_after_seconds, self.limited = retry_after_seconds, limited
 
 
 @dataclass(frozen=True)
@@ -61,6 +72,10 @@ class Service:
     # Text that marks an answer as throttled, or as out of quota, whatever its status.
     throttled_text: bytes | None = None
     quota_texts: tuple[bytes, ...] = ()
+    # Text that marks an answer as failed although its status is 200.
+    broken_text: bytes | None = None
+    # The provider's words for "this does not exist".
+    absent_texts: tuple[bytes, ...] = ()
 
 
 class _Gate:
@@ -100,11 +115,12 @@ class _Gate:
 
 
 class Http:
-    """Safe to share between threads. A host that keeps failing is left alone for a while."""
+    """Safe to share between threads. A busy host is waited for, and one that keeps failing is given a rest."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, tell: Callable[[str], None] = lambda _: None) -> None:
         self.answered = threading.Event()
-        self._settings = settings
+        self._settings, self._tell = settings, tell
+        self._patience: dict[tuple[str, str], Patience] = {}
         self._gates: dict[tuple[str, str], _Gate] = {}
         self._transport: dict[str, Mapping[str, Any]] = {}
         self._session = requests.Session()
@@ -129,11 +145,18 @@ class Http:
         post: Any = None,
         byte_range: tuple[int, int | None] | None = None,
         calls: float = 1,
+        patient: bool = True,
     ) -> bytes:
-        """`byte_range` is inclusive, and `calls` is what the request costs against the quota."""
+        """`byte_range` is inclusive, and `calls` is what the request costs against the quota.
+
+        Unless `patient`, as when there is a mirror to try, a busy answer counts as any other passing fault.
+        """
         host = urlsplit(url).netloc
         health = self._gates.setdefault((service.name, host), _Gate(service))
         gate = self._gates.setdefault((service.name, ""), _Gate(service)) if service.one_quota else health
+        patience = self._patience.setdefault(
+            (service.name, host), Patience(self._settings.busy_wait_seconds, self._settings.retry_wait_seconds)
+        )
         headers = {}
         if byte_range:
             headers = {"Range": f"bytes={byte_range[0]}-{byte_range[1] or ''}", "Accept-Encoding": "identity"}
@@ -144,19 +167,27 @@ class Http:
         while True:
             try:
                 with gate.slots:
+                    patience.wait()
                     gate.require_open()
                     health.require_open()
                     if self._settings.respect_rate_limits:
                         gate.wait_for_turn(calls)
-                    return self._send(service, request, host)
+                    asked_at = time.monotonic()
+                    body = self._send(service, request, host)
+                patience.answered()
+                return body
             except _TransientError as error:
+                if patient and isinstance(error, _BusyError):
+                    if not patience.extend(asked_at, error.retry_after_seconds):
+                        failure = (QuotaError if error.limited else FeedError)(str(error))
+                        raise health.close(failure, _REST_SECONDS) from None
+                    if patience.notice_is_due():
+                        self._tell(f"{service.name} is busy. Waiting for it, up to {patience.left_seconds:.0f} s more.")
+                    continue
                 attempt += 1
-                allowed = self._settings.retries if error.connected else min(self._settings.retries, 1)
-                if attempt > allowed or error.retry_after > _LONGEST_WAIT_SECONDS:
-                    failure = (QuotaError if error.limited else FeedError)(str(error))
-                    raise health.close(failure, _REST_SECONDS) from None
-                backoff = self._settings.retry_wait_seconds * 2 ** (attempt - 1) * random.uniform(0.5, 1.5)
-                time.sleep(error.retry_after + backoff)
+                if attempt > (self._settings.retries if error.connected else min(self._settings.retries, 1)):
+                    raise health.close(FeedError(str(error)), _REST_SECONDS) from None
+                time.sleep(self._settings.retry_wait_seconds * 2 ** (attempt - 1) * random.uniform(0.5, 1.5))
             except QuotaError as error:
                 gate.close(error, _REST_SECONDS)
                 raise
@@ -179,17 +210,23 @@ class Http:
             if answered or isinstance(error, requests.ReadTimeout):
                 raise _TransientError(f"{who} stalled or broke off its answer") from None
             raise _TransientError(f"{who} cannot be reached ({type(error).__name__})", connected=False) from None
+        return self._accepted(service, who, response, body)
+
+    def _accepted(self, service: Service, who: str, response: requests.Response, body: bytes) -> bytes:
         status = response.status_code
+        broken = status < 300 and service.broken_text is not None and service.broken_text in body
         throttled = service.throttled_text is not None and service.throttled_text in body[:300]
-        if status < 300 and not throttled:
+        if status < 300 and not throttled and not broken:
             return body
         message = f"{who} answered {status}: {self._excerpt(body)}".rstrip(": ")
         if status == 429 and any(text in body.lower() for text in service.quota_texts):
             raise QuotaError(message)
-        if status in _TRANSIENT or throttled:
-            minutely = status == 429 and b"minutely" in body.lower()
-            wait = _retry_after(response) or 60 * minutely * min(self._settings.retry_wait_seconds, 1)
-            raise _TransientError(message, wait, limited=status == 429 or throttled)
+        if status in _BUSY or throttled:
+            raise _BusyError(message, _retry_after(response), limited=status == 429 or throttled)
+        if (broken or status in _MAY_MEAN_ABSENT) and any(text in body for text in service.absent_texts):
+            raise AbsentError(message, status)
+        if status in _TRANSIENT or broken:
+            raise _TransientError(message)
         if status == 451:
             raise FeedError(f"{who} is blocked in your region (451), so its markets cannot be read")
         raise RefusedError(message, status)

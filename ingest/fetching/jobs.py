@@ -1,6 +1,7 @@
 """Fetching is planned as jobs, each with a known cost, which return rows for the store."""
 
 import datetime as dt
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -16,18 +17,23 @@ from ingest.store import Snapshot, schema
 T = TypeVar("T")
 
 ONE_DAY = dt.timedelta(days=1)
-# What a feed still lacks after this long is taken to be a hole in its archive.
+# Begins a line among the problems that tells of something which was not left out.
+NOTE = "Note: "
+# Until this long has passed, what a feed says that it lacks may only be late.
 _FINAL_AFTER = dt.timedelta(days=8)
+# Ends the route of a hole that the provider itself declared. A stored hole without it is asked for again.
+_DECLARED_ABSENT = " (absent)"
 
 
 @dataclass(frozen=True)
 class Feeds:
-    """What a job works with. `cells` gives the centre of each station's grid cell."""
+    """What a job works with. `cells` gives the centre of each station's grid cell, and `stations` all known."""
 
     settings: Settings
     http: Http
     clock: Callable[[], dt.datetime]
     cells: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    stations: Mapping[str, Station] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -56,10 +62,17 @@ class Batch:
             self.rows.setdefault(table.name, []).append(rows)
 
     def mark(self, source: str, route: str, asked: Iterable[tuple[str, dt.datetime, bool]], now: dt.datetime) -> None:
-        """Record each (station, time, complete). A recent gap is not recorded, so it is tried again."""
-        rows = [row for row in asked if row[2] or now - row[1] > _FINAL_AFTER]
-        marks = pd.DataFrame(rows, columns=["station", "time", "complete"]).astype({"time": INSTANT})
-        self.add(schema.FETCHED, marks.assign(source=source, route=route))
+        """Record each (station, time, complete), where false means that the provider said it does not exist.
+
+        What failed for any other reason must be left out, so that it is asked for again.
+        """
+        rows = [
+            (station, time, complete, route if complete else route + _DECLARED_ABSENT)
+            for station, time, complete in asked
+            if complete or now - time > _FINAL_AFTER
+        ]
+        marks = pd.DataFrame(rows, columns=["station", "time", "complete", "route"]).astype({"time": INSTANT})
+        self.add(schema.FETCHED, marks.assign(source=source))
 
 
 @dataclass(frozen=True)
@@ -90,8 +103,15 @@ class Job:
             batch.problems.append(str(error))
             batch.out_of_quota = isinstance(error, QuotaError)
         except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
-            batch.problems.append(f"the answer does not follow its contract ({error!r:.120})")
-        batch.problems = [f"{self.source} via {self.route}: {problem}" for problem in batch.problems]
+            if os.environ.get("EMOS_DEBUG"):
+                raise
+            batch.problems.append(
+                f"a fault in emos itself: {error!r:.120}. Set EMOS_DEBUG=1 to see where, and please report it."
+            )
+        batch.problems = [
+            problem if problem.startswith(NOTE) else f"{self.source} via {self.route}: {problem}"
+            for problem in batch.problems
+        ]
         return batch
 
 
@@ -112,8 +132,8 @@ class Ledger:
         ):
             if complete:
                 self._complete.setdefault((source, station), set()).add(time)
-            else:
-                self._absent.add((source, station, time, route))
+            elif route.endswith(_DECLARED_ABSENT):
+                self._absent.add((source, station, time, route.removesuffix(_DECLARED_ABSENT)))
 
     def times(self, source: str, station: str) -> set[dt.datetime]:
         return self._complete.get((source, station), set())

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import functools
+import math
 import queue
 import threading
 import time
@@ -59,11 +60,15 @@ def run_jobs(jobs: Sequence[Job], feeds: Feeds, dask: str | None = None) -> Iter
             for _ in range(threads):
                 # Daemons, so that Ctrl-C or a dead network does not wait for sockets to time out.
                 threading.Thread(target=work_through, args=(shared, run), daemon=True).start()
-        yield from _collect(finished, len(jobs), feeds.http)
+        # One silent feed may only be slow, and has its whole timeout.
+        silence_seconds = _SILENCE_SECONDS if len({job.route for job in jobs}) > 1 else math.inf
+        yield from _collect(finished, len(jobs), feeds.http, silence_seconds)
 
 
-def _collect(finished: "queue.Queue[Batch | BaseException]", remaining: int, http: Http) -> Iterator[list[Batch]]:
-    deadline = time.monotonic() + _SILENCE_SECONDS
+def _collect(
+    finished: "queue.Queue[Batch | BaseException]", remaining: int, http: Http, silence_seconds: float
+) -> Iterator[list[Batch]]:
+    deadline = time.monotonic() + silence_seconds
     while remaining:
         outcomes: list[Batch | BaseException] = []
         due = time.monotonic() + _GATHERING_SECONDS

@@ -9,16 +9,46 @@ from typing import Any, ClassVar
 import numpy as np
 
 from emos.stations import Station
-from ingest.fetching.http import RefusedError, Service
+from ingest.fetching.answers import CamelContract, Contract, ContractError, Instant
+from ingest.fetching.http import AbsentError, Service
 from ingest.fetching.jobs import Cost, Feeds, chunks
 from ingest.forecasts.samples import HORIZON_HOURS, Samples, Shape
 
-SERVICE = Service("dynamical.org", concurrency=2, windows=((25, 10),))
+SERVICE = Service(
+    "dynamical.org",
+    concurrency=2,
+    windows=((25, 10),),
+    absent_texts=(b"is not present in this snapshot", b"No forecast runs match"),
+)
 _VARIABLE = "temperature_2m"
 _MOST_QUERIES = 10
 _MOST_VALUES = 100_000
 
 _Query = tuple[Sequence[dt.datetime], Station]
+
+
+class _Values(Contract):
+    temperature_2m: list[float | None]
+
+
+class _Member(Contract):
+    member: int | None = None
+    data: _Values
+
+
+class _Forecast(CamelContract):
+    init_time: Instant
+    lead_time_hours: list[float]
+    data: _Values | None = None
+    ensemble_members: list[_Member] | None = None
+
+
+class _Result(Contract):
+    forecasts: list[_Forecast]
+
+
+class _Answer(Contract):
+    results: list[_Result]
 
 
 @dataclass(frozen=True)
@@ -50,20 +80,21 @@ class PointApi:
         body = {"queries": [self._query(runs, feeds.cells[station.icao]) for runs, station in queries]}
         try:
             answer = feeds.http.json(SERVICE, f"{feeds.settings.dynamical_url}/v1/forecasts", post=body)
-        except RefusedError as error:
-            # How a missing run is refused is unconfirmed. One fails its whole batch, so ask apart.
-            if error.status not in (404, 422) or not any(word in str(error).lower() for word in ("init", "run")):
-                raise
+        except AbsentError:
+            # One missing run fails its whole batch, so ask apart.
             others = [query for query in queries if query[0] != queries[0][0]]
             if not others:
                 return []
             return self._ask(feeds, queries[: len(queries) - len(others)]) + self._ask(feeds, others)
-        return [
-            self._samples(station, forecast)
-            for (runs, station), result in zip(queries, answer["results"], strict=True)
-            for forecast in result["forecasts"]
-            if dt.datetime.fromisoformat(forecast["initTime"]) in runs
-        ]
+        results = _Answer.of(answer).results
+        if len(results) != len(queries):
+            raise ContractError(f"{len(results)} results for {len(queries)} queries")
+        found = []
+        for (runs, station), result in zip(queries, results, strict=True):
+            if not (forecasts := [one for one in result.forecasts if one.init_time in runs]):
+                raise ContractError(f"a result holds none of the runs asked for, from {runs[0]:%Y-%m-%d %Hz}")
+            found += [self._samples(station, forecast) for forecast in forecasts]
+        return found
 
     def _query(self, runs: Sequence[dt.datetime], cell: tuple[float, float]) -> dict[str, Any]:
         when = {"initTime": runs[0]}
@@ -80,12 +111,15 @@ class PointApi:
             **{name: f"{time:%Y-%m-%dT%H:%M:%SZ}" for name, time in when.items()},
         }
 
-    def _samples(self, station: Station, forecast: dict[str, Any]) -> Samples:
+    def _samples(self, station: Station, forecast: _Forecast) -> Samples:
         celsius = np.full((len(self.shape.steps), self.shape.members), np.nan)
-        position = {hours: index for index, hours in enumerate(forecast["leadTimeHours"])}
+        position = {hours: index for index, hours in enumerate(forecast.lead_time_hours)}
         found = [row for row, step in enumerate(self.shape.steps) if step in position]
         taken = [position[self.shape.steps[row]] for row in found]
-        for order, member in enumerate(forecast["ensembleMembers"] if self.shape.members > 1 else [forecast]):
-            if 0 <= (number := int(member.get("member", order))) < self.shape.members:
-                celsius[found, number] = np.array(member["data"][_VARIABLE], float)[taken]
-        return Samples(station, dt.datetime.fromisoformat(forecast["initTime"]), self.shape.step_hours, celsius)
+        members = [_Member(data=forecast.data)] if forecast.data else forecast.ensemble_members
+        if not members or any(len(one.data.temperature_2m) != len(forecast.lead_time_hours) for one in members):
+            raise ContractError("a forecast does not have one value for each lead time")
+        for order, member in enumerate(members):
+            if 0 <= (number := order if member.member is None else member.member) < self.shape.members:
+                celsius[found, number] = np.array(member.data.temperature_2m, float)[taken]
+        return Samples(station, forecast.init_time, self.shape.step_hours, celsius)

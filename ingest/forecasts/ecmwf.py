@@ -6,9 +6,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
+
+from pydantic import Field
 
 from emos.stations import Station
+from ingest.fetching.answers import Contract, ContractError
 from ingest.fetching.http import FeedError, Service
 from ingest.fetching.jobs import Cost, Feeds
 from ingest.forecasts import grib
@@ -22,6 +25,14 @@ _AIFS_SHIFTED_UNTIL = dt.datetime(2026, 5, 13, 0, tzinfo=dt.UTC)
 _INDEXED_AS = {grib.TEMPERATURE: "2t", grib.LAND: "lsm"}
 _MESSAGE_BYTES = 650_000
 _ENSEMBLE_INDEX_BYTES = 2_000_000
+
+
+class _Entry(Contract):
+    param: str
+    levtype: str
+    number: int = Field(0, ge=0)
+    offset: int = Field(alias="_offset", ge=0)
+    length: int = Field(alias="_length", gt=0)
 
 
 @dataclass(frozen=True)
@@ -85,9 +96,12 @@ def index_ranges(index: bytes, param: str) -> dict[int, tuple[int, int]]:
     """Each member's byte range. An ensemble's index has 8,500 lines, so only matches are parsed."""
     found = [match.start() for match in re.finditer(f'"{param}"'.encode(), index)]
     lines = (index[index.rfind(b"{", 0, position) : index.find(b"}", position) + 1] for position in found)
-    entries: list[dict[str, Any]] = [json.loads(line) for line in lines]
+    try:
+        entries = [_Entry.of(json.loads(line)) for line in lines]
+    except ValueError:
+        raise ContractError("a line of the index is not JSON") from None
     return {
-        int(entry.get("number", 0)): (int(entry["_offset"]), int(entry["_offset"]) + int(entry["_length"]) - 1)
+        entry.number: (entry.offset, entry.offset + entry.length - 1)
         for entry in entries
-        if entry["param"] == param and entry["levtype"] == "sfc"
+        if entry.param == param and entry.levtype == "sfc"
     }

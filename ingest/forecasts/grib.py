@@ -57,10 +57,16 @@ def from_any_mirror(feeds: Feeds, service: Service, urls: Sequence[str], **optio
     errors = []
     for position, url in enumerate(urls):
         try:
-            return feeds.http.content(service, url, **options), [*urls[position:], *urls[:position]]
+            content = feeds.http.content(service, url, patient=position == len(urls) - 1, **options)
+            return content, [*urls[position:], *urls[:position]]
         except FeedError as error:
             errors.append(error)
-    raise next((error for error in errors if not isinstance(error, RefusedError)), errors[0])
+    raise next((error for error in errors if not _is_not_found(error)), errors[0])
+
+
+def _is_not_found(error: FeedError) -> bool:
+    """A 403 may be a bucket's word for a key that it lacks, but may as well be a proxy's or a ban."""
+    return isinstance(error, RefusedError) and error.status == 404
 
 
 def first_of(messages: list[Message]) -> Message:
@@ -80,7 +86,7 @@ def fetch_run(
     stations: Sequence[Station],
     indexes: Sequence[Callable[[], list[Message]]],
 ) -> list[Samples]:
-    """Nothing for a run that lacks a file or a member: the last steps, which come last, are read first."""
+    """Nothing for a run that lacks a file: the last steps, which come last, are read first."""
     cells = tuple(feeds.cells[station.icao] for station in stations)
     celsius = np.full((len(stations), len(shape.steps), shape.members), np.nan)
 
@@ -93,11 +99,10 @@ def fetch_run(
         messages = indexes[-1]()
         messages += [message for found in pool.map(lambda index: index(), indexes[:-1]) for message in found]
         if len({message.field for message in messages}) < len(shape.steps) * shape.members:
-            return []
+            raise FeedError(f"the run of {init_time:%Y-%m-%d %Hz} is incomplete: its indexes lack a step or a member")
         list(pool.map(read, messages))
     except RefusedError as error:
-        # A bucket that may not be listed says 403 for a key that it lacks.
-        if error.status in (403, 404):
+        if _is_not_found(error):
             return []
         raise
     finally:

@@ -4,18 +4,16 @@ IEM's archive is asked first. The bulletin itself, 30 MB a run, stands in for th
 """
 
 import datetime as dt
-import io
-import re
 from collections.abc import Collection, Sequence
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
-from emos.records import INSTANT
 from emos.units import is_impossible, to_celsius
+from ingest.fetching.answers import ContractError
 from ingest.fetching.http import FeedError
 from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight, stretches
+from ingest.forecasts.nbm_text import parse_archive, parse_bulletin
 from ingest.forecasts.noaa import SERVICE
 from ingest.observations import iem
 from ingest.store import schema
@@ -29,9 +27,8 @@ _CYCLE = dt.timedelta(hours=6)
 _FIRST_DAY = dt.date(2018, 11, 7)
 # Guam's maximum sits in the other column, and is left out.
 _COVERED = ("K", "PA", "PH")
-_HEADER = re.compile(r"\s*(\w+)\s+NBM .*GUIDANCE\s+(\d+)/(\d+)/(\d{4})\s+(\d\d)00 UTC")
-_ROWS = {"TXN": "txn", "N/X": "txn", "X/N": "txn", "TXNMN": "txn", "XND": "xnd", "TXNSD": "xnd"}
 _MISSING = -99
+_WIDEST_SPREAD_F = 19
 
 
 def plan(wanted: Wanted, ledger: Ledger, attempt: int) -> list[Job]:
@@ -67,9 +64,13 @@ def from_archive(icao: str, days: Sequence[dt.datetime], feeds: Feeds, batch: Ba
         days[0], days[-1] + ONE_DAY - dt.timedelta(minutes=1)
     )
     values = parse_archive(feeds.http.content(iem.SERVICE, f"{feeds.settings.iem_url}/cgi-bin/request/mos.py", query))
-    runs = _keep(values[values["station"] == icao], ARCHIVE, feeds, batch)
-    now, found = feeds.clock(), {run.date() for run in runs}
-    batch.mark(_DAYS, ARCHIVE, [(icao, day, day.date() in found and day + ONE_DAY <= now) for day in days], now)
+    if not ((values["station"] == icao) & values["runtime"].dt.floor("D").isin(days)).all():
+        raise ContractError(f"it holds rows of another station than {icao}, or of other days")
+    runs = _keep(values, ARCHIVE, feeds, batch)
+    now, found, listed = feeds.clock(), {run.date() for run in runs}, set(values["runtime"].dt.date)
+    # A day that is listed without a usable maximum is no hole in the archive.
+    ended = [day for day in days if day + ONE_DAY <= now and (day.date() in found or day.date() not in listed)]
+    batch.mark(_DAYS, ARCHIVE, [(icao, day, day.date() in found) for day in ended], now)
     if not runs:
         batch.problems.append(f"no run for {icao} from {days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}")
 
@@ -83,45 +84,14 @@ def from_bulletin(codes: Collection[str], run: dt.datetime, feeds: Feeds, batch:
         raise FeedError(f"the bulletin of {run:%Y-%m-%d %Hz} has no maximum for these stations")
 
 
-def parse_archive(body: bytes) -> pd.DataFrame:
-    """A column that is empty throughout is left out of the answer, so they are read by name."""
-    rows = iem.table(body, ("runtime", "ftime", "station")).reindex(
-        columns=["station", "runtime", "ftime", "txn", "xnd"]
-    )
-    times = {name: pd.to_datetime(rows[name], format="%Y-%m-%d %H:%M:%S", utc=True) for name in ("runtime", "ftime")}
-    return rows.astype({"txn": float, "xnd": float}).assign(**times)
-
-
-def parse_bulletin(body: bytes, codes: Collection[str]) -> pd.DataFrame:
-    """Cells are three characters wide and can touch or be blank, so they are cut where the FHR row's end."""
-    cells: dict[tuple[str, dt.datetime, dt.datetime], dict[str, float]] = {}
-    block: tuple[str, dt.datetime] | None = None
-    columns: list[tuple[int, int]] = []
-    for line in io.TextIOWrapper(io.BytesIO(body), "ascii", "replace"):
-        if "GUIDANCE" in line:
-            found, block, columns = _HEADER.match(line), None, []
-            if found and found[1] in codes:
-                block = found[1], dt.datetime(int(found[4]), int(found[2]), int(found[3]), int(found[5]), tzinfo=dt.UTC)
-        elif block and (label := line[:7].split()[:1]):
-            if label == ["FHR"]:
-                columns = [(hours.end(), int(hours[0])) for hours in re.finditer(r"\d{1,3}(?=(?:\d{3})*(?!\d))", line)]
-            for end, hours in columns if label[0] in _ROWS else ():
-                if cell := line.rstrip("\n").ljust(end)[end - 3 : end].strip():
-                    cells.setdefault((*block, block[1] + dt.timedelta(hours=hours)), {})[_ROWS[label[0]]] = int(cell)
-    rows = [(*key, values.get("txn"), values.get("xnd")) for key, values in cells.items()]
-    table = pd.DataFrame(rows, columns=["station", "runtime", "ftime", "txn", "xnd"])
-    return table.astype({"runtime": INSTANT, "ftime": INSTANT, "txn": float, "xnd": float})
-
-
 def maxima(values: pd.DataFrame) -> pd.DataFrame:
     """The maximum from 12z to 06z stands in the 00z column, so it belongs to the day before that."""
-    values = values.replace({"txn": _MISSING, "xnd": _MISSING}, np.nan)
-    rows = values[(values["ftime"].dt.hour == 0) & values["txn"].notna()]
+    rows = values[(values["ftime"].dt.hour == 0) & values["txn"].notna() & (values["txn"] != _MISSING)]
     table = rows[["station"]].assign(
         date=rows["ftime"].dt.tz_convert(None) - ONE_DAY,
         init_time=rows["runtime"],
         tmax_c=to_celsius(rows["txn"], "F"),
-        variance=(rows["xnd"] / 1.8) ** 2,
+        variance=(rows["xnd"].where(rows["xnd"].between(0, _WIDEST_SPREAD_F)) / 1.8) ** 2,
     )
     return table[~is_impossible(table["tmax_c"].to_numpy())]
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import ClassVar
 
 from emos.stations import Station
+from ingest.fetching.answers import ContractError
 from ingest.fetching.http import Service
 from ingest.fetching.jobs import Cost, Feeds
 from ingest.forecasts import grib
@@ -50,6 +51,8 @@ class NoaaGrib:
 def index_range(index: bytes, variable: str, level: str) -> tuple[int, int | None] | None:
     """A message ends where the next begins, and the last runs to the end of the file."""
     lines = [line.split(":") for line in index.decode(errors="replace").splitlines() if line]
+    if not all(len(line) > 1 and line[1].isdecimal() for line in lines):
+        raise ContractError("a line of the index has no offset")
     for position, line in enumerate(lines):
         if line[3:5] == [variable, level]:
             following = (int(later[1]) for later in lines[position:] if later[1] != line[1])

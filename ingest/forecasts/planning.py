@@ -6,12 +6,13 @@ from functools import partial
 
 from emos.stations import Station
 from ingest.fetching.jobs import ONE_DAY, Batch, Feeds, Job, Ledger, Wanted, midnight, stretches
-from ingest.forecasts import open_meteo
+from ingest.forecasts import open_meteo, previous_runs
 from ingest.forecasts.dynamical import PointApi
 from ingest.forecasts.ecmwf import EcmwfGrib
 from ingest.forecasts.noaa import NoaaGrib
 from ingest.forecasts.samples import Route, keep
 from ingest.forecasts.sources import Source
+from ingest.settings import Settings
 
 GRIDDED_ROUTES = {PointApi.name, EcmwfGrib.name, NoaaGrib.name}
 _RUNS_PER_JOB = 10
@@ -26,12 +27,17 @@ def plan(sources: Sequence[Source], wanted: Wanted, ledger: Ledger, attempt: int
     for source in sources:
         choices = _routes_by_run(source, wanted, ledger)
         if isinstance(model := source.routes[0], open_meteo.OpenMeteo):
-            jobs += model.plan_other_services(wanted, ledger, attempt)
-            # Single runs cost a call per station and run, so the daily run only falls back on them.
+            jobs += [model.plan_newest(wanted, ledger)] if wanted.live and attempt == 0 else []
+            jobs += previous_runs.plan(model, wanted, ledger, attempt)
+            # Single runs cost a call per station and run, so the daily run wants only today's, if it lacks it.
             choices = {run: [None, model] for run in list(choices)[-1:]} if wanted.live else choices
         for route in source.routes:
             needed = {
-                run: [icao for icao in by_icao if ledger.needs(source.name, icao, run, route.name)]
+                run: [
+                    icao
+                    for icao in by_icao
+                    if ledger.needs(source.name, icao, run, _label(route, run, wanted.settings))
+                ]
                 for run, routes in choices.items()
                 if routes[attempt : attempt + 1] == [route]
             }
@@ -42,6 +48,11 @@ def plan(sources: Sequence[Source], wanted: Wanted, ledger: Ledger, attempt: int
         name = " + ".join(source.name for source in served)
         jobs.append(Job(name, route.name, route.cost(len(times), len(icaos)), work, route.bulky))
     return jobs
+
+
+def _label(route: Route, run: dt.datetime, settings: Settings) -> str:
+    """What a hole is recorded under. A run that one of Open-Meteo's ids lacks, another may have."""
+    return f"{route.name} {route.model_at(run, settings).id}" if isinstance(route, open_meteo.OpenMeteo) else route.name
 
 
 def _routes_by_run(source: Source, wanted: Wanted, ledger: Ledger) -> dict[dt.datetime, list[Route | None]]:
@@ -80,13 +91,15 @@ def _fetch(
             batch.problems.append("skipped until a land mask can be fetched to choose the stations' cells")
             return
     fetched = route.fetch(feeds, runs, stations)
-    now = feeds.clock()
+    now, existing = feeds.clock(), {(run.station.icao, run.init_time) for run in fetched}
     for source in sources:
         complete = [run for run in (run.first_members(source.members) for run in fetched) if run.complete]
         keep(batch, source.name, route.name, [(run, min(run.init_time + route.delay, now)) for run in complete])
         have = {(run.station.icao, run.init_time) for run in complete}
         asked = [(station.icao, run, (station.icao, run) in have) for run in runs for station in stations]
-        batch.mark(source.name, route.name, asked, now)
+        # A run that came with gaps may yet be filled.
+        settled = [(icao, run, found) for icao, run, found in asked if found or (icao, run) not in existing]
+        batch.mark(source.name, _label(route, runs[0], feeds.settings), settled, now)
         if lacking := sorted({run for _, run, found in asked if not found}):
             which = (
                 f"the run of {lacking[0]:%Y-%m-%d %Hz} is"

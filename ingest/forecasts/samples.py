@@ -72,7 +72,8 @@ class Route(Protocol):
 
     def cost(self, runs: int, stations: int) -> Cost: ...
 
-    def fetch(self, feeds: Feeds, runs: Sequence[dt.datetime], stations: Sequence[Station]) -> list[Samples]: ...
+    def fetch(self, feeds: Feeds, runs: Sequence[dt.datetime], stations: Sequence[Station]) -> list[Samples]:
+        """A run is left out only where the provider says that it does not exist, for that becomes final."""
 
 
 def daily_maxima(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ingest.forecasts.dynamical import PointApi
 from ingest.forecasts.ecmwf import EcmwfGrib
 from ingest.forecasts.noaa import NoaaGrib
-from ingest.forecasts.open_meteo import OpenMeteo
+from ingest.forecasts.open_meteo import Model, OpenMeteo
 from ingest.forecasts.samples import Route, Shape
 
 
@@ -35,6 +35,18 @@ _GEFS_POINTS = PointApi("noaa-gefs-forecast-35-day", _GEFS, dt.date(2020, 10, 1)
 IFS_GRIB = EcmwfGrib("ifs", Shape(1, 3), dt.date(2024, 3, 1), _after(7, 34))
 GFS_GRIB = NoaaGrib(_GFS, dt.date(2021, 3, 23), _after(5, 35))
 
+# Open-Meteo ended the regridded ICON on 2026-11-30. The native one has no history before that autumn.
+_ICON = (
+    Model("dwd_icon_global", "dwd_icon"),
+    Model("dwd_icon_global_native", "dwd_icon_global_native", since=dt.date(2026, 11, 23)),
+)
+_UKMO = "ukmo_global_deterministic_10km"
+
+
+def _open_meteo(name: str, *models: Model, **first_dates: dt.date) -> Source:
+    return Source(name, 1, (OpenMeteo(name, models, **first_dates),))
+
+
 _TABLE = (
     Source("ifs", 1, (_IFS_POINTS, IFS_GRIB)),
     Source("ifs_ens", 51, (_IFS_POINTS, EcmwfGrib("ifs", _IFS_ENS, dt.date(2024, 3, 1), _after(8, 1)))),
@@ -42,11 +54,12 @@ _TABLE = (
     Source("aifs_ens", 51, (_AIFS_ENS_POINTS, EcmwfGrib("aifs-ens", _AIFS_ENS, dt.date(2025, 7, 2), _after(7, 40)))),
     Source("gfs", 1, (_GFS_POINTS, GFS_GRIB)),
     Source("gefs", 31, (_GEFS_POINTS, NoaaGrib(_GEFS, dt.date(2020, 9, 24), _after(5, 35)))),
-    Source("icon", 1, (OpenMeteo("icon", "dwd_icon_global_native", "dwd_icon_global_native"),)),
-    Source("ifs_9km", 1, (OpenMeteo("ifs_9km", "ecmwf_ifs", "ecmwf_ifs"),)),
-    Source("ukmo", 1, (OpenMeteo("ukmo", "ukmo_global_deterministic_10km", "ukmo_global_deterministic_10km"),)),
-    Source("jma", 1, (OpenMeteo("jma", "jma_gsm", "jma_gsm"),)),
-    Source("gem", 1, (OpenMeteo("gem", "cmc_gem_gdps", "cmc_gem_gdps_15km"),)),
-    Source("meteofrance", 1, (OpenMeteo("meteofrance", "meteofrance_arpege_world", "meteofrance_arpege_world025"),)),
+    _open_meteo("icon", *_ICON),
+    # Its earlier single runs are hindcasts, which nobody had at the time.
+    _open_meteo("ifs_9km", Model("ecmwf_ifs", "ecmwf_ifs"), first_run=dt.date(2024, 11, 13)),
+    _open_meteo("ukmo", Model(_UKMO, _UKMO)),
+    _open_meteo("jma", Model("jma_gsm", "jma_gsm"), first_previous_run=dt.date(2018, 1, 1)),
+    _open_meteo("gem", Model("cmc_gem_gdps", "cmc_gem_gdps_15km"), first_run=dt.date(2026, 8, 18)),
+    _open_meteo("meteofrance", Model("meteofrance_arpege_world", "meteofrance_arpege_world025")),
 )
 SOURCES = {source.name: source for source in _TABLE}

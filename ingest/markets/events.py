@@ -4,29 +4,36 @@ import datetime as dt
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Annotated, Protocol
 
 import numpy as np
+from pydantic import Field
 
 from emos.markets.ladders import covers_once
 from emos.settlement.truths import Counts
 from emos.stations import Station
+from ingest.fetching.answers import ContractError
 from ingest.fetching.jobs import Cost, Feeds
+
+Price = Annotated[float, Field(ge=0, le=1)]
+Shares = Annotated[float, Field(ge=0)]
 
 
 @dataclass(frozen=True)
 class Bin:
-    """`token` is the venue's own name for the bin's Yes side."""
+    """`token` is the venue's own name for the bin's Yes side. The terms are NaN where the venue does not say."""
 
     low: float
     high: float
     token: str
     won: bool = False
+    fee_rate: float = math.nan
+    min_shares: float = math.nan
 
 
 @dataclass(frozen=True)
 class Event:
-    """Station, unit and rule are as the event itself states them."""
+    """Station, unit and rule are as the event itself states them. `protocol` is the venue's own version."""
 
     slug: str
     date: dt.date
@@ -35,6 +42,7 @@ class Event:
     counts: Counts
     bins: tuple[Bin, ...]
     settled_value: float = math.nan
+    protocol: int = 1
 
     @property
     def winner(self) -> Bin | None:
@@ -83,6 +91,8 @@ class Venue(Protocol):
 
     name: str
     bins_per_event: int
+    # As many past events as its rate limit lets a daily run fetch in about seven minutes.
+    events_per_run: int
 
     def spelled(self, slug: str) -> str:
         """A slug from `stations.yaml`, in the letter case that the venue uses."""
@@ -93,7 +103,8 @@ class Venue(Protocol):
         self, feeds: Feeds, slugs: Sequence[str], first: dt.date, last: dt.date, *, settled: bool
     ) -> list[Event | Skipped]: ...
 
-    def books(self, feeds: Feeds, tokens: Sequence[str]) -> dict[str, Book]: ...
+    def books(self, feeds: Feeds, tokens: Sequence[str]) -> dict[str, Book | ContractError]:
+        """One book that cannot be read does not stop the others."""
 
     def history(self, feeds: Feeds, event: Event, token: str, start: dt.datetime, end: dt.datetime) -> list[Quote]:
         """Hourly quotes, each stamped with the time at which it was known."""
@@ -119,7 +130,7 @@ def conflict(event: Event, venue: str, stations: Sequence[Station]) -> str | Non
     return None
 
 
-def price_of(value: str | float) -> float:
-    if not 0 <= (price := float(value)) <= 1:
-        raise ValueError(f"{value} is not a price")
-    return price
+def month_number(name: str) -> int:
+    """From its English name or the first three letters of that, whatever the locale."""
+    months = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+    return months.index(name[:3].lower()) + 1

@@ -4,51 +4,92 @@ import datetime as dt
 import json
 import math
 import re
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
 
 from emos.settlement.truths import Counts
-from ingest.markets.events import Bin, Event, Skipped, UnusableError, whole_ladder
+from ingest.fetching.answers import CamelContract, ContractError
+from ingest.markets.events import Bin, Event, Price, Shares, Skipped, UnusableError, month_number, whole_ladder
 
-_SLUG = re.compile(
-    r"highest-temperature-in-(?P<city>[a-z-]+?)-on-(?P<month>[a-z]+)-(?P<day>\d+)(?:-(?P<year>20\d\d))?(?:-\d+)*"
-)
+_SLUG = re.compile(r"highest-temperature-in-(?P<city>.+?)-on-(?P<when>.*)")
+_WHEN = re.compile(r"(?P<month>[a-z]+)-(?P<day>[0-9]{1,2})(?:-(?P<year>20[0-9]{2}))?(?:-[0-9]+)*")
 _OLD_SLUGS = {"new-york-city": "nyc"}
-_MONTHS = "janfebmaraprmayjunjulaugsepoctnovdec"
 _LABEL = re.compile(
-    r"(?P<low>-?[0-9]{1,3})(?:\s*(?:°[CF])?\s*(?:-|to)\s*(?P<high>-?[0-9]{1,3}))?\s*°\s*(?P<unit>[CF])"
+    r"(?P<low>-?[0-9]{1,3})(?:\s*(?:°(?P<first_unit>[CF]))?\s*(?:-|to)\s*(?P<high>-?[0-9]{1,3}))?\s*°\s*(?P<unit>[CF])"
     r"(?: or (?P<end>below|lower|higher|above))?"
 )
+_ROUTINE_ONLY = "begins with SPECI is a special observation and does not count"
 # Each resolution source's address, which names the station, and the words of the rule that we know.
 _RULES: tuple[tuple[re.Pattern[str], str, Counts], ...] = (
-    (
-        re.compile(r"aviationweather\.gov/api/data/metar\?\S*?ids=(\w{4})\b"),
-        "begins with SPECI is a special observation and does not count",
-        "routine_reports",
-    ),
-    (re.compile(r"weather\.gov/wrh/timeseries\?site=(\w{4})\b"), "highest", "all_reports"),
+    (re.compile(r"aviationweather\.gov/api/data/metar\?\S*?ids=([^&\s]*\w)"), _ROUTINE_ONLY, "routine_reports"),
+    (re.compile(r"weather\.gov/wrh/timeseries\?site=(\w+)"), "highest", "all_reports"),
     (re.compile(r"wunderground\.com/history/daily/\S*/([A-Z][A-Z0-9]{3})\b"), "highest", "all_reports"),
 )
 
+# Gamma puts some arrays inside strings.
+_Unwrapped = BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value or [])
 
-def parse_event(event: dict[str, Any]) -> Event | Skipped:
-    named = _SLUG.fullmatch(str(event.get("slug")))
+
+class _Described(CamelContract):
+    resolution_source: str | None = None
+    description: str | None = None
+
+
+class _Fees(CamelContract):
+    rate: Price | None = None
+
+
+class _Market(_Described):
+    group_item_title: str | None = None
+    neg_risk_other: bool | None = None
+    version: str | None = None
+    outcomes: Annotated[tuple[str, ...], _Unwrapped] = ()
+    outcome_prices: Annotated[tuple[Price, ...], _Unwrapped] = ()
+    clob_token_ids: Annotated[tuple[str, ...], _Unwrapped] = ()
+    position_ids: Annotated[tuple[str, ...], _Unwrapped] = ()
+    closed: bool | None = None
+    uma_resolution_status: str | None = None
+    resolution_status: str | None = None
+    fees_enabled: bool | None = None
+    fee_schedule: _Fees | None = None
+    order_min_size: Shares | None = None
+
+
+class _Dated(CamelContract):
+    event_date: str | None = None
+    end_date: str | None = None
+
+
+class _Event(_Described):
+    markets: list[_Market] | None = None
+
+
+def parse_event(answer: dict[str, Any]) -> Event | Skipped:
+    named = _SLUG.fullmatch(str(answer.get("slug")))
     if not named:
-        return Skipped(None, None, f"{event.get('slug')} is a duplicate, a trial or no daily-high market")
+        return Skipped(None, None, f"{answer.get('slug')} is a duplicate, a trial or no daily-high market")
     city, date = _OLD_SLUGS.get(named["city"], named["city"]), None
     try:
-        date = _date(event, named)
-        icao, counts = _rule(event)
-        unit, bins = _ladder(event.get("markets") or [])
-    except UnusableError as error:
+        date = _date(_Dated.of(answer), named["when"])
+        event = _Event.of(answer)
+        # A V2 event can have one more market, which pays if there is no temperature at all.
+        markets = [market for market in event.markets or [] if not market.neg_risk_other]
+        icao, counts = _rule([event, *markets[:1]])
+        unit, bins = _ladder(markets)
+    except (UnusableError, ContractError) as error:
         return Skipped(city, date, str(error))
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        return Skipped(city, date, f"it does not follow the contract ({error!r:.80})")
-    return Event(city, date, icao, unit, counts, bins)
+    return Event(city, date, icao, unit, counts, bins, protocol=2 if markets[0].version == "v2" else 1)
 
 
 def parse_label(label: str) -> tuple[float, float, str]:
     found = _LABEL.fullmatch(re.sub("[−–]", "-", label.replace("º", "°")).strip())
-    if not found or (found["end"] and found["high"]) or float(found["high"] or math.inf) < float(found["low"]):
+    if (
+        not found
+        or (found["end"] and found["high"])
+        or found["first_unit"] not in (None, found["unit"])
+        or float(found["high"] or math.inf) < float(found["low"])
+    ):
         raise UnusableError(f"the wording of the bin {label[:40]!r} is unknown")
     low, high = float(found["low"]) + 0.0, float(found["high"] or found["low"]) + 0.0
     if found["end"]:
@@ -56,55 +97,55 @@ def parse_label(label: str) -> tuple[float, float, str]:
     return low, high, found["unit"]
 
 
-def _date(event: dict[str, Any], named: re.Match[str]) -> dt.date:
-    if event.get("eventDate"):
-        return dt.date.fromisoformat(event["eventDate"][:10])
-    month, day = _MONTHS.index(named["month"][:3]) // 3 + 1, int(named["day"])
-    if named["year"]:
-        return dt.date(int(named["year"]), month, day)
-    ended = dt.date.fromisoformat(event["endDate"][:10])
-    return dt.date(ended.year + round((ended.month - month) / 12), month, day)
+def _date(event: _Dated, when: str) -> dt.date:
+    if not (named := _WHEN.fullmatch(when)):
+        raise UnusableError(f"the ending of its slug, {when[:40]!r}, is unknown")
+    try:
+        if event.event_date:
+            return dt.date.fromisoformat(event.event_date[:10])
+        month, day = month_number(named["month"]), int(named["day"])
+        if named["year"]:
+            return dt.date(int(named["year"]), month, day)
+        ended = dt.date.fromisoformat((event.end_date or "")[:10])
+        return dt.date(ended.year + round((ended.month - month) / 12), month, day)
+    except ValueError:
+        raise UnusableError("its date cannot be read") from None
 
 
-def _rule(event: dict[str, Any]) -> tuple[str, Counts]:
-    parts = [event, *(event.get("markets") or [])[:1]]
-    text = " ".join(
-        " ".join(str(part.get(key) or "") for part in parts for key in ("resolutionSource", "description")).split()
-    )
+def _rule(parts: list[_Described]) -> tuple[str, Counts]:
+    text = " ".join(" ".join(f"{part.resolution_source or ''} {part.description or ''}" for part in parts).split())
     if "Hong Kong Observatory" in text:
         raise UnusableError("it settles on the Hong Kong Observatory's readings, not on an airport's METARs")
-    for address, words, counts in _RULES:
-        if stations := {icao.upper() for icao in address.findall(text)}:
-            if len(stations) > 1:
-                raise UnusableError(f"its rule names several stations: {', '.join(sorted(stations))}")
-            if words not in text:
-                raise UnusableError("the wording of its rule is unknown")
-            return stations.pop(), counts
-    raise UnusableError("its resolution source is unknown, and may not be an airport's METARs")
+    stations = sorted({icao.upper() for address, _, _ in _RULES for icao in address.findall(text)})
+    if not stations:
+        raise UnusableError("its resolution source is unknown, and may not be an airport's METARs")
+    if len(stations) > 1 or not re.fullmatch("[A-Z0-9]{4}", stations[0]):
+        raise UnusableError(f"its rule does not name one station: {', '.join(stations):.60}")
+    words, counts = next((words, counts) for address, words, counts in _RULES if address.search(text))
+    # The current rule names an older source as its fallback, and must never be taken for that source's rule.
+    if words not in text or (counts == "all_reports" and _ROUTINE_ONLY in text):
+        raise UnusableError("the wording of its rule is unknown")
+    return stations[0], counts
 
 
-def _ladder(markets: list[dict[str, Any]]) -> tuple[str, tuple[Bin, ...]]:
-    bins, units = [], set()
-    for market in markets:
-        low, high, unit = parse_label(market["groupItemTitle"])
-        # A v2 market may carry both kinds of id, and only its own kind works.
-        tokens = _array(market.get("positionIds" if market.get("version") == "v2" else "clobTokenIds"))
-        if not tokens:
-            raise UnusableError("it was never opened for trading")
-        yes = _array(market["outcomes"]).index("Yes")
-        resolved = market.get("closed") and "resolved" in (
-            market.get("umaResolutionStatus"),
-            market.get("resolutionStatus"),
-        )
-        bins.append(
-            Bin(low, high, str(tokens[yes]), bool(resolved) and float(_array(market["outcomePrices"])[yes]) == 1)
-        )
-        units.add(unit)
-    ladder = whole_ladder(bins)
-    if len(units) > 1:
+def _ladder(markets: list[_Market]) -> tuple[str, tuple[Bin, ...]]:
+    labels = [parse_label(market.group_item_title or "") for market in markets]
+    ladder = whole_ladder([_bin(market, low, high) for market, (low, high, _) in zip(markets, labels, strict=True)])
+    if len(units := {unit for _, _, unit in labels}) > 1:
         raise UnusableError("its bins are in two units")
     return units.pop(), ladder
 
 
-def _array(value: Any) -> list[Any]:
-    return list(json.loads(value) if isinstance(value, str) else value or [])
+def _bin(market: _Market, low: float, high: float) -> Bin:
+    # A v2 market may carry both kinds of id, and only its own kind works.
+    tokens = market.position_ids if market.version == "v2" else market.clob_token_ids
+    if not tokens:
+        raise UnusableError("it was never opened for trading")
+    resolved = market.closed and "resolved" in (market.uma_resolution_status, market.resolution_status)
+    token = dict(zip(market.outcomes, tokens, strict=False)).get("Yes")
+    paid = dict(zip(market.outcomes, market.outcome_prices, strict=False)).get("Yes")
+    if token is None or (resolved and paid is None):
+        raise ContractError("a market has no token or no payout for Yes")
+    rate = 0.0 if market.fees_enabled is False else (market.fee_schedule or _Fees()).rate
+    fee_rate, min_shares = (math.nan if value is None else value for value in (rate, market.order_min_size))
+    return Bin(low, high, token, bool(resolved) and paid == 1, fee_rate, min_shares)

@@ -2,37 +2,58 @@
 
 import datetime as dt
 import math
-import re
 from collections.abc import Sequence
-from itertools import groupby
-from typing import Any
+from itertools import groupby, product
+from typing import Annotated, Any
 
+from pydantic import AliasChoices, BeforeValidator, Field
+
+from ingest.fetching.answers import Contract, ContractError, UnixSeconds
 from ingest.fetching.http import RefusedError, Service
 from ingest.fetching.jobs import ONE_DAY, Cost, Feeds
-from ingest.markets.events import Bin, Book, Event, Quote, Skipped, UnusableError, price_of, whole_ladder
+from ingest.markets.events import Book, Event, Price, Quote, Shares, Skipped
+from ingest.markets.kalshi_events import Tickers, parse_events
 from ingest.markets.paging import pages
 
 SERVICE = Service("Kalshi", concurrency=2, windows=((4, 1),))
 
 _HOUR = dt.timedelta(hours=1)
 _MONTHS = "JANFEBMARAPRMAYJUNJULAUGSEPOCTNOVDEC"
-_EVENT_TICKER = re.compile(r"(?:KX)?(?P<series>HIGH[A-Z]+)-(?P<year>\d\d)(?P<month>[A-Z]{3})(?P<day>\d\d)")
-_REPORT_CODE = re.compile(r"\bCLI([A-Z]{3})\b")
-# Older rules name the place and not its report.
-_PLACES = {
-    "Central Park": "KNYC",
-    "Chicago Midway": "KMDW",
-    "Miami International": "KMIA",
-    "Austin Bergstrom": "KAUS",
-    "Denver International": "KDEN",
-    "Los Angeles Airport": "KLAX",
-    "Philadelphia International": "KPHL",
-}
+
+_Size = Annotated[Shares | None, BeforeValidator(lambda value: value or None)]
+
+
+class _Listing(Contract):
+    markets: list[dict[str, Any]]
+    cursor: str | None = None
+
+
+class _Top(Contract):
+    yes_bid_dollars: Price
+    yes_ask_dollars: Price
+    yes_bid_size_fp: _Size = None
+    yes_ask_size_fp: _Size = None
+
+
+class _Side(Contract):
+    # The two tiers spell it differently.
+    close: Price | None = Field(None, validation_alias=AliasChoices("close_dollars", "close"))
+
+
+class _Candle(Contract):
+    end_period_ts: UnixSeconds
+    yes_bid: _Side
+    yes_ask: _Side
+
+
+class _Candles(Contract):
+    candlesticks: list[_Candle]
 
 
 class Kalshi:
     name = "kalshi"
     bins_per_event = 6
+    events_per_run = 240
 
     def spelled(self, slug: str) -> str:
         return slug.upper()
@@ -43,104 +64,64 @@ class Kalshi:
     def events(
         self, feeds: Feeds, slugs: Sequence[str], first: dt.date, last: dt.date, *, settled: bool
     ) -> list[Event | Skipped]:
-        if not settled:
-            return parse_events(
-                [one for slug in slugs for one in _markets(feeds, "markets", series_ticker=slug, status="open")]
-            )
-        days = [first + ONE_DAY * day for day in range((last - first).days + 1)]
-        return [event for slug in slugs for day in days for event in _settled(feeds, slug, day)]
+        days = [first + ONE_DAY * day for day in range((last - first).days + 1)] if settled else [None]
+        events: list[Event | Skipped] = []
+        for slug, day in product(slugs, days):
+            try:
+                events += _settled(feeds, slug, day) if day else _open(feeds, slug)
+            except (ContractError, RefusedError) as error:
+                events.append(Skipped(slug, day, str(error)))
+        return events
 
-    def books(self, feeds: Feeds, tokens: Sequence[str]) -> dict[str, Book]:
+    def books(self, feeds: Feeds, tokens: Sequence[str]) -> dict[str, Book | ContractError]:
         """The best bid and ask, which is what a listing holds."""
-        events = dict.fromkeys("-".join(token.split("-")[:2]) for token in tokens)
-        return {
-            one["ticker"]: parse_book(one) for event in events for one in _markets(feeds, "markets", event_ticker=event)
-        }
+        books: dict[str, Book | ContractError] = {}
+        for event, its_tokens in groupby(tokens, lambda token: "-".join(token.split("-")[:2])):
+            try:
+                markets = _markets(feeds, "markets", event_ticker=event)
+                books |= {Tickers.of(market).ticker: parse_book(market) for market in markets}
+            except ContractError as error:
+                books |= dict.fromkeys(its_tokens, error)
+        return books
 
     def history(self, feeds: Feeds, event: Event, token: str, start: dt.datetime, end: dt.datetime) -> list[Quote]:
         query = {"start_ts": int(start.timestamp()), "end_ts": int(end.timestamp()), "period_interval": 60}
         root = feeds.settings.kalshi_url
         try:
             answer = feeds.http.json(SERVICE, f"{root}/series/{event.slug}/markets/{token}/candlesticks", query)
-        except RefusedError:
+        except RefusedError as error:
+            if error.status != 404:
+                raise
             answer = feeds.http.json(SERVICE, f"{root}/historical/markets/{token}/candlesticks", query)
-        return _through_quiet_hours(parse_candles(answer), end)
-
-
-def parse_events(markets: list[dict[str, Any]]) -> list[Event | Skipped]:
-    distinct = sorted({one["ticker"]: one for one in markets}.values(), key=lambda one: one["event_ticker"])
-    return [_event(ticker, list(group)) for ticker, group in groupby(distinct, lambda one: one["event_ticker"])]
-
-
-def parse_bin(market: dict[str, Any]) -> Bin:
-    """Both tails are strict: `less` than 70 is at most 69."""
-    kind, floor, cap = (market.get(key) for key in ("strike_type", "floor_strike", "cap_strike"))
-    if kind == "less" and cap is not None:
-        low, high = -math.inf, float(math.ceil(cap) - 1)
-    elif kind == "greater" and floor is not None:
-        low, high = float(math.floor(floor) + 1), math.inf
-    elif kind == "between" and floor is not None and cap is not None:
-        low, high = float(math.ceil(floor)), float(math.floor(cap))
-    else:
-        raise UnusableError(f"the strikes of {market['ticker']} are missing, or of an unknown kind")
-    if not re.fullmatch(r"[A-Z0-9][A-Z0-9.-]*", market["ticker"]):
-        raise UnusableError("a ticker has characters that no ticker should")
-    return Bin(low, high, market["ticker"], market.get("result") == "yes")
+        return _through_quiet_hours([one for one in parse_candles(answer) if one.time <= end], end)
 
 
 def parse_book(market: dict[str, Any]) -> Book:
     """A bid of 0 or an ask of 1 is no quote."""
-    (bid, bid_size), (ask, ask_size) = (
-        (price_of(market[f"yes_{side}_dollars"]), float(market.get(f"yes_{side}_size_fp") or math.nan))
-        for side in ("bid", "ask")
-    )
+    top = _Top.of(market)
+    bid_size, ask_size = (math.nan if size is None else size for size in (top.yes_bid_size_fp, top.yes_ask_size_fp))
+    bid, ask = top.yes_bid_dollars, top.yes_ask_dollars
     return Book([(bid, bid_size)] * (bid > 0), [(ask, ask_size)] * (ask < 1))
 
 
-def parse_candles(answer: dict[str, Any]) -> list[Quote]:
-    """A candle is known only when it has ended. The two tiers spell its close differently."""
+def parse_candles(answer: Any) -> list[Quote]:
+    """A candle is known only when it has ended."""
     quotes = []
-    for candle in answer["candlesticks"]:
-        closes = (candle[side].get("close_dollars", candle[side].get("close")) for side in ("yes_bid", "yes_ask"))
-        bid, ask = (none if close is None else price_of(close) for close, none in zip(closes, (0.0, 1.0), strict=True))
-        time = dt.datetime.fromtimestamp(candle["end_period_ts"], dt.UTC)
-        quotes.append(Quote.between(time, bid if bid > 0 else math.nan, ask if ask < 1 else math.nan))
+    for candle in _Candles.of(answer).candlesticks:
+        bid, ask = candle.yes_bid.close or math.nan, candle.yes_ask.close
+        time = dt.datetime.fromtimestamp(candle.end_period_ts, dt.UTC)
+        quotes.append(Quote.between(time, bid, math.nan if ask is None or ask == 1 else ask))
     return sorted(quotes, key=lambda quote: quote.time)
-
-
-def _event(ticker: str, markets: list[dict[str, Any]]) -> Event | Skipped:
-    named = _EVENT_TICKER.fullmatch(ticker)
-    if not named:
-        return Skipped(None, None, f"{ticker} is no daily-high event")
-    slug, date = (
-        f"KX{named['series']}",
-        dt.date(2000 + int(named["year"]), _MONTHS.index(named["month"]) // 3 + 1, int(named["day"])),
-    )
-    try:
-        icao, ladder = station_of(markets[0]), whole_ladder([parse_bin(market) for market in markets])
-    except UnusableError as error:
-        return Skipped(slug, date, str(error))
-    value = float(markets[0].get("expiration_value") or math.nan)
-    return Event(slug, date, icao, "F", "climate_report", ladder, value)
-
-
-def station_of(market: dict[str, Any]) -> str:
-    """Series titles can be wrong, so only the rules count."""
-    text = f"{market.get('rules_primary')} {market.get('rules_secondary')}"
-    if not re.search("Climatological Report|Weather Company", text) or "celsius" in text.lower():
-        raise UnusableError("the wording of its rule is unknown")
-    stations = {f"K{code}" for code in _REPORT_CODE.findall(text)} or {
-        icao for place, icao in _PLACES.items() if place in text
-    }
-    if len(stations) != 1:
-        raise UnusableError("its rule does not name one station")
-    return stations.pop()
 
 
 def _markets(feeds: Feeds, path: str, **query: str) -> list[dict[str, Any]]:
     url = f"{feeds.settings.kalshi_url}/{path}"
-    found = pages(feeds, SERVICE, url, {**query, "limit": 1000}, "cursor", lambda page: page.get("cursor"))
-    return [market for page in found for market in page["markets"]]
+    found = pages(feeds, SERVICE, url, {**query, "limit": 1000}, "cursor", _Listing, lambda page: page.cursor)
+    return [market for page in found for market in page.markets]
+
+
+def _open(feeds: Feeds, slug: str) -> list[Event | Skipped]:
+    return parse_events(_markets(feeds, "markets", series_ticker=slug, status="open"))
 
 
 def _settled(feeds: Feeds, slug: str, day: dt.date) -> list[Event | Skipped]:

@@ -1,10 +1,13 @@
 """Following a cursor. A short page is not the last one, and a cursor that repeats is a fault."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
+from ingest.fetching.answers import Contract
 from ingest.fetching.http import FeedError, Service
 from ingest.fetching.jobs import Feeds
+
+Page = TypeVar("Page", bound=Contract)
 
 _MOST_PAGES = 100
 
@@ -15,11 +18,12 @@ def pages(
     url: str,
     query: dict[str, Any],
     parameter: str,
-    cursor_of: Callable[[Any], str | None],
-) -> Iterator[Any]:
+    contract: type[Page],
+    cursor_of: Callable[[Page], str | None],
+) -> Iterator[Page]:
     seen: list[str] = []
     while len(seen) < _MOST_PAGES:
-        page = feeds.http.json(service, url, query | ({parameter: seen[-1]} if seen else {}))
+        page = contract.of(feeds.http.json(service, url, query | ({parameter: seen[-1]} if seen else {})))
         yield page
         cursor = cursor_of(page)
         if not cursor:

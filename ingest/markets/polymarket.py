@@ -4,9 +4,10 @@ import datetime as dt
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ingest.fetching.answers import Contract, ContractError, UnixSeconds, listed
 from ingest.fetching.http import FeedError, RefusedError, Service
 from ingest.fetching.jobs import ONE_DAY, Cost, Feeds, chunks, midnight
-from ingest.markets.events import Book, Event, Quote, Skipped, price_of
+from ingest.markets.events import Book, Event, Price, Quote, Shares, Skipped
 from ingest.markets.gamma import parse_event
 from ingest.markets.paging import pages
 
@@ -21,9 +22,53 @@ _BOOKS_PER_REQUEST = 200
 _FINE_HISTORY = dt.timedelta(days=85)
 
 
+class _Listing(Contract):
+    events: list[dict[str, Any]]
+    next_cursor: str | None = None
+
+
+class _Asset(Contract):
+    asset_id: str
+
+
+class _Level(Contract):
+    price: Price
+    size: Shares
+
+
+class _Book(Contract):
+    bids: list[_Level]
+    asks: list[_Level]
+
+
+class _LegacyPoint(Contract):
+    t: UnixSeconds
+    p: Price
+
+
+class _LegacyHistory(Contract):
+    history: list[_LegacyPoint]
+
+
+class _Point(Contract):
+    timestamp: UnixSeconds
+    price: Price
+    resolution_seconds: UnixSeconds
+
+
+class _Pagination(Contract):
+    next_cursor: str | None = None
+
+
+class _History(Contract):
+    data: list[_Point]
+    pagination: _Pagination
+
+
 class Polymarket:
     name = "polymarket"
     bins_per_event = 11
+    events_per_run = 560
 
     def spelled(self, slug: str) -> str:
         return slug.lower()
@@ -37,23 +82,30 @@ class Polymarket:
     ) -> list[Event | Skipped]:
         return [parse_event(event) for event in listing(feeds, first, last, settled)]
 
-    def books(self, feeds: Feeds, tokens: Sequence[str]) -> dict[str, Book]:
-        books: dict[str, Book] = {}
+    def books(self, feeds: Feeds, tokens: Sequence[str]) -> dict[str, Book | ContractError]:
+        books: dict[str, Book | ContractError] = {}
         for part in chunks(tokens, _BOOKS_PER_REQUEST):
             answer = feeds.http.json(
                 CLOB, f"{feeds.settings.clob_url}/books", post=[{"token_id": token} for token in part]
             )
-            books |= {book["asset_id"]: parse_book(book) for book in answer}
+            for book in listed(answer):
+                token = _Asset.of(book).asset_id
+                try:
+                    books[token] = parse_book(book)
+                except ContractError as error:
+                    books[token] = error
         return books
 
     def history(self, feeds: Feeds, event: Event, token: str, start: dt.datetime, end: dt.datetime) -> list[Quote]:
-        """The legacy service is finer. Whether it serves v2 tokens, or will last, is unconfirmed."""
+        """The legacy service keeps hourly points for good, but is not known to have v2 tokens."""
+        if event.protocol == 2:
+            return _newer_history(feeds, token, start, end)
         query = {"market": token, "startTs": int(start.timestamp()), "endTs": int(end.timestamp()), "fidelity": 60}
         try:
             quotes = parse_legacy_history(feeds.http.json(CLOB, f"{feeds.settings.clob_url}/prices-history", query))
         except FeedError as error:
             quotes = _newer_history(feeds, token, start, end)
-            if not quotes and not isinstance(error, RefusedError):
+            if not quotes and not (isinstance(error, RefusedError) and error.status in (404, 410)):
                 raise
             return quotes
         return quotes or _newer_history(feeds, token, start, end)
@@ -69,29 +121,26 @@ def listing(feeds: Feeds, first: dt.date, last: dt.date, settled: bool) -> Itera
         "version": ["v1", "v2"],
     }
     url = f"{feeds.settings.gamma_url}/events/keyset"
-    found = pages(feeds, GAMMA, url, query, "after_cursor", lambda page: page.get("next_cursor"))
-    return iter({event["id"]: event for page in found for event in page["events"]}.values())
+    found = pages(feeds, GAMMA, url, query, "after_cursor", _Listing, lambda page: page.next_cursor)
+    events = [event for page in found for event in page.events]
+    return iter({str(event.get("id", event.get("slug"))): event for event in events}.values())
 
 
-def parse_book(book: dict[str, Any]) -> Book:
-    bids, asks = (
-        [(price_of(level["price"]), float(level["size"])) for level in book[side]] for side in ("bids", "asks")
-    )
+def parse_book(answer: Any) -> Book:
+    book = _Book.of(answer)
+    bids, asks = ([(level.price, level.size) for level in side] for side in (book.bids, book.asks))
     return Book(sorted(bids, reverse=True), sorted(asks))
 
 
-def parse_legacy_history(answer: dict[str, Any]) -> list[Quote]:
-    return [Quote(dt.datetime.fromtimestamp(point["t"], dt.UTC), price_of(point["p"])) for point in answer["history"]]
+def parse_legacy_history(answer: Any) -> list[Quote]:
+    return [Quote(dt.datetime.fromtimestamp(point.t, dt.UTC), point.p) for point in _LegacyHistory.of(answer).history]
 
 
-def parse_newer_history(answer: dict[str, Any]) -> list[Quote]:
+def parse_newer_history(answer: Any) -> list[Quote]:
     """A point is stamped with the start of its bucket, but is known only at the end."""
     return [
-        Quote(
-            dt.datetime.fromtimestamp(point["timestamp"] + point["resolution_seconds"], dt.UTC),
-            price_of(point["price"]),
-        )
-        for point in answer["data"]
+        Quote(dt.datetime.fromtimestamp(point.timestamp + point.resolution_seconds, dt.UTC), point.price)
+        for point in _History.of(answer).data
     ]
 
 
@@ -99,5 +148,5 @@ def _newer_history(feeds: Feeds, token: str, start: dt.datetime, end: dt.datetim
     bucket = 1800 if feeds.clock() - start < _FINE_HISTORY else 10800
     query = {"token_id": token, "start": int(start.timestamp()), "end": int(end.timestamp()), "bucket_seconds": bucket}
     url = f"{feeds.settings.polymarket_data_url}/v2/prices-history"
-    found = pages(feeds, DATA_API, url, query, "cursor", lambda page: page["pagination"].get("next_cursor"))
+    found = pages(feeds, DATA_API, url, query | {"limit": 1000}, "cursor", _History, lambda page: page.pagination.next_cursor)
     return [quote for page in found for quote in parse_newer_history(page)]

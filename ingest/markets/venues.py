@@ -2,16 +2,19 @@
 
 import datetime as dt
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pandas as pd
 
 from emos.stations import Station
+from ingest.fetching.answers import ContractError
+from ingest.fetching.http import FeedError, QuotaError
 from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
-from ingest.markets.events import Book, Event, Quote, Skipped, Venue, conflict
+from ingest.markets.events import Book, Event, Quote, Venue
 from ingest.markets.kalshi import Kalshi
+from ingest.markets.matching import Listing
 from ingest.markets.polymarket import Polymarket
 from ingest.store import schema
 
@@ -20,6 +23,8 @@ VENUES = {venue.name: venue for venue in _KNOWN}
 
 _LISTED_DAYS_AHEAD = 3
 _HISTORY_BYTES = 3_000
+# Of `price_history_days`, what each later daily run adds.
+_LATER_SHARE = 1 / 3
 
 
 def plan_books(venue: Venue, wanted: Wanted) -> list[Job]:
@@ -32,63 +37,77 @@ def plan_books(venue: Venue, wanted: Wanted) -> list[Job]:
 
 
 def plan_history(venue: Venue, wanted: Wanted, ledger: Ledger) -> list[Job]:
-    """The daily run wants the days since it first saved a book. Earlier ones are for a backfill."""
-    stations = [station for station in wanted.stations if venue.name in station.markets]
-    since = {
-        one.icao: min(ledger.times(f"{venue.name}/books", one.icao) | ledger.times(venue.name, one.icao), default=None)
-        for one in stations
-    }
+    """Newest first, so that a run which is cut short leaves the most useful days."""
+    missing = [
+        (day, one)
+        for day in reversed(wanted.days())
+        for one in wanted.stations
+        if venue.name in one.markets
+        and one.markets[venue.name].rule_on(day)
+        and day < one.today(wanted.now)
+        and ledger.needs(venue.name, one.icao, midnight(day), _label(venue, one))
+    ]
+    by_day: dict[dt.date, list[Station]] = {}
+    for day, station in _daily_share(venue, missing, wanted, ledger) if wanted.live else missing:
+        by_day.setdefault(day, []).append(station)
     jobs = []
-    for day in wanted.days():
-        needed = [
-            one
-            for one in stations
-            if one.markets[venue.name].rule_on(day)
-            and day < one.today(wanted.now)
-            and ledger.needs(venue.name, one.icao, midnight(day), "history")
-            and (not wanted.live or (since[one.icao] or wanted.now + ONE_DAY) <= midnight(day))
-        ]
-        if needed:
-            requests = len(needed) * venue.bins_per_event
-            cost = venue.listing_cost(len(needed)) + Cost(requests, requests * _HISTORY_BYTES)
-            jobs.append(Job(venue.name, f"{venue.name} history", cost, partial(_history, venue, needed, day)))
+    for day, needed in by_day.items():
+        requests = len(needed) * venue.bins_per_event
+        cost = venue.listing_cost(len(needed)) + Cost(requests, requests * _HISTORY_BYTES)
+        jobs.append(Job(venue.name, f"{venue.name} history", cost, partial(_history, venue, needed, day)))
     return jobs
 
 
-def _checked(
-    venue: Venue, stations: Sequence[Station], first: dt.date, last: dt.date, settled: bool, feeds: Feeds, batch: Batch
-) -> Iterator[Event]:
-    """The stations' events that agree with the station table. The rest are reported."""
-    by_slug: dict[str, list[Station]] = {}
-    for station in stations:
-        by_slug.setdefault(venue.spelled(station.markets[venue.name].slug), []).append(station)
-    listed = venue.events(feeds, list(by_slug), first, last, settled=settled)
-    events = [event for event in listed if event.slug in by_slug and event.date and first <= event.date <= last]
-    for event in events:
-        twins = [
-            other
-            for other in events
-            if isinstance(other, Event) and (other.slug, other.date) == (event.slug, event.date)
-        ]
-        reason = event.reason if isinstance(event, Skipped) else conflict(event, venue.name, by_slug[event.slug])
-        reason = reason or ("it is listed twice" if len(twins) > 1 else None)
-        if reason:
-            batch.problems.append(f"{event.slug} on {event.date} is left out: {reason}")
-        elif isinstance(event, Event):
-            yield event
+def _daily_share(
+    venue: Venue, missing: list[tuple[dt.date, Station]], wanted: Wanted, ledger: Ledger
+) -> list[tuple[dt.date, Station]]:
+    """Every day since a book was first saved and, within the venue's limit, the past that the pool learns from."""
+    days = wanted.settings.price_history_days
+    awaited, past = [], []
+    older_days = {one.icao: math.ceil(days * _LATER_SHARE) for _, one in missing if ledger.times(venue.name, one.icao)}
+    for day, station in missing:
+        if any(time <= midnight(day) for time in ledger.times(f"{venue.name}/books", station.icao)):
+            awaited.append((day, station))
+        elif (wanted.now.date() - day).days <= days and days:
+            past.append((day, station))
+        elif older_days.get(station.icao):
+            older_days[station.icao] -= 1
+            past.append((day, station))
+    return awaited + past[: venue.events_per_run]
+
+
+def _label(venue: Venue, station: Station) -> str:
+    """What a hole is recorded under. An event that one slug lacks, another may have."""
+    return f"history {venue.spelled(station.markets[venue.name].slug)}"
+
+
+def _listing(
+    venue: Venue, stations: Sequence[Station], first: dt.date, last: dt.date, feeds: Feeds, *, settled: bool
+) -> Listing:
+    slugs = list(dict.fromkeys(venue.spelled(station.markets[venue.name].slug) for station in stations))
+    listed = venue.events(feeds, slugs, first, last, settled=settled)
+    return Listing(venue, stations, feeds.stations, first, last, listed)
 
 
 def _books(venue: Venue, stations: list[Station], feeds: Feeds, batch: Batch) -> None:
     today = feeds.clock().date()
-    events = list(_checked(venue, stations, today - ONE_DAY, today + _LISTED_DAYS_AHEAD * ONE_DAY, False, feeds, batch))
+    listing = _listing(venue, stations, today - ONE_DAY, today + _LISTED_DAYS_AHEAD * ONE_DAY, feeds, settled=False)
+    events = listing.usable(batch.problems)
+    batch.problems += [
+        listing.absence(station, "in the coming days")
+        for station in listing.unlisted()
+        if station.markets[venue.name].rule_on(station.today(feeds.clock()))
+    ]
     books = venue.books(feeds, [one.token for event in events for one in event.bins])
     now = feeds.clock()
     prices, levels = [], []
     for event in events:
         for one in event.bins:
-            book = books.get(one.token, Book())
+            if isinstance(book := books.get(one.token, Book()), ContractError):
+                batch.problems.append(f"a book of {event.slug} on {event.date} is left out: {book}")
+                book = Book()
             where = _row(venue, event, one.low, one.high) | {"time": now}
-            prices.append(where | _top_of(book, now))
+            prices.append(where | _top_of(book, now) | {"fee_rate": one.fee_rate, "min_shares": one.min_shares})
             sides = {"bid": book.bids, "ask": book.asks}
             levels += [
                 where | {"side": side, "price": price, "size": size} for side in sides for price, size in sides[side]
@@ -96,8 +115,6 @@ def _books(venue: Venue, stations: list[Station], feeds: Feeds, batch: Batch) ->
     batch.add(schema.PRICES, pd.DataFrame(prices))
     batch.add(schema.BOOKS, pd.DataFrame(levels))
     batch.mark(f"{venue.name}/books", "books", [(event.icao, midnight(event.date), True) for event in events], now)
-    if not events and not batch.problems:
-        batch.problems.append("no open market is listed for these stations")
 
 
 def _top_of(book: Book, now: dt.datetime) -> dict[str, object]:
@@ -106,28 +123,45 @@ def _top_of(book: Book, now: dt.datetime) -> dict[str, object]:
 
 
 def _history(venue: Venue, stations: list[Station], day: dt.date, feeds: Feeds, batch: Batch) -> None:
-    start, end = midnight(day) - _LISTED_DAYS_AHEAD * ONE_DAY, min(midnight(day) + 2 * ONE_DAY, feeds.clock())
-    done = set()
-    for event in _checked(venue, stations, day, day, True, feeds, batch):
-        if event.winner is None:
-            continue
-        paid = _row(venue, event, event.winner.low, event.winner.high)
-        batch.add(schema.RESULTS, pd.DataFrame([paid | {"settled_value": event.settled_value}]))
-        with ThreadPoolExecutor(4) as pool:
-            histories = list(
-                pool.map(partial(venue.history, feeds, event, start=start, end=end), [one.token for one in event.bins])
-            )
-        rows = [
-            _row(venue, event, one.low, one.high) | vars(quote)
-            for one, quotes in zip(event.bins, histories, strict=True)
-            for quote in quotes
-            if quote.time <= end
-        ]
-        batch.add(schema.PRICES, pd.DataFrame(rows).assign(bid_size=math.nan, ask_size=math.nan))
-        batch.mark(venue.name, "history", [(event.icao, midnight(day), True)], feeds.clock())
-        done.add(event.icao)
-    absent = [(one.icao, midnight(day), False) for one in stations if one.icao not in done]
-    batch.mark(venue.name, "history", absent, feeds.clock())
+    listing = _listing(venue, stations, day, day, feeds, settled=True)
+    for event in listing.usable(batch.problems):
+        try:
+            if _add_settled(venue, event, feeds, batch):
+                codes = sorted({event.icao, *(station.icao for station in listing.asked_for(event))})
+                batch.mark(venue.name, "history", [(icao, midnight(day), True) for icao in codes], feeds.clock())
+        except QuotaError:
+            raise
+        except FeedError as error:
+            batch.problems.append(f"the prices of {day} are incomplete: {error}")
+    if not (unlisted := listing.unlisted()):
+        return
+    # An event that is still open will settle later.
+    for station in _listing(venue, unlisted, day, day, feeds, settled=False).unlisted():
+        batch.problems.append(listing.absence(station, f"on {day}"))
+        if not listing.other_slug(station):
+            batch.mark(venue.name, _label(venue, station), [(station.icao, midnight(day), False)], feeds.clock())
+
+
+def _add_settled(venue: Venue, event: Event, feeds: Feeds, batch: Batch) -> bool:
+    """Add the event's result and prices. False while it has no single winner."""
+    if event.winner is None:
+        return False
+    paid = _row(venue, event, event.winner.low, event.winner.high)
+    batch.add(schema.RESULTS, pd.DataFrame([paid | {"settled_value": event.settled_value}]))
+    start = midnight(event.date) - _LISTED_DAYS_AHEAD * ONE_DAY
+    end = min(midnight(event.date) + 2 * ONE_DAY, feeds.clock())
+    with ThreadPoolExecutor(4) as pool:
+        histories = list(
+            pool.map(partial(venue.history, feeds, event, start=start, end=end), [one.token for one in event.bins])
+        )
+    rows = [
+        where | vars(quote)
+        for where, quotes in zip((_row(venue, event, one.low, one.high) for one in event.bins), histories, strict=True)
+        for quote in quotes
+        if quote.time <= end
+    ]
+    batch.add(schema.PRICES, pd.DataFrame(rows).assign(bid_size=math.nan, ask_size=math.nan))
+    return True
 
 
 def _row(venue: Venue, event: Event, low: float, high: float) -> dict[str, object]:

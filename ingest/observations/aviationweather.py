@@ -6,19 +6,27 @@ from typing import Any
 
 import pandas as pd
 
-from ingest.fetching.http import FeedError, Service
+from ingest.fetching.answers import CamelContract, Instant, UnixSeconds, listed
+from ingest.fetching.http import Service
 from ingest.fetching.jobs import Feeds
 
 SERVICE = Service("aviationweather.gov", concurrency=2, windows=((90, 60),))
 _MOST_REPORTS = 400
 
 
+class _Report(CamelContract):
+    icao_id: str
+    obs_time: UnixSeconds
+    receipt_time: Instant
+    raw_ob: str
+    metar_type: str | None = None
+
+
 def reports(feeds: Feeds, icao: str, start: dt.datetime, end: dt.datetime) -> pd.DataFrame:
     hours = max(1, math.ceil((end - start) / dt.timedelta(hours=1)))
     query = {"ids": icao, "format": "json", "date": f"{end:%Y-%m-%dT%H:%M:%SZ}", "hours": hours}
-    answer = feeds.http.json(SERVICE, f"{feeds.settings.aviationweather_url}/api/data/metar", query) or []
-    if not isinstance(answer, list):
-        raise FeedError(f"the answer is no list of reports: {answer!r:.120}")
+    answer = feeds.http.json(SERVICE, f"{feeds.settings.aviationweather_url}/api/data/metar", query)
+    answer = [] if answer is None else listed(answer)
     # The feed cuts its answer short without saying so.
     if len(answer) >= _MOST_REPORTS and hours > 1:
         middle = start + dt.timedelta(hours=hours // 2)
@@ -30,12 +38,12 @@ def parse(answer: list[dict[str, Any]], icao: str) -> pd.DataFrame:
     # reportTime is nominal, and can move a report into the next day.
     rows = [
         (
-            dt.datetime.fromtimestamp(report["obsTime"], dt.UTC),
-            pd.Timestamp(report["receiptTime"].removesuffix("Z"), tz="UTC"),
-            not (report["rawOb"].startswith("SPECI") or report.get("metarType") == "SPECI"),
-            report["rawOb"],
+            dt.datetime.fromtimestamp(report.obs_time, dt.UTC),
+            report.receipt_time,
+            not (report.raw_ob.startswith("SPECI") or report.metar_type == "SPECI"),
+            report.raw_ob,
         )
-        for report in answer
-        if report["icaoId"] == icao
+        for report in _Report.each_of(answer)
+        if report.icao_id == icao
     ]
     return pd.DataFrame(rows, columns=["time", "available_at", "routine", "raw"]).assign(labelled=True)

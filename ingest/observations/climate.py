@@ -3,21 +3,44 @@
 import datetime as dt
 from functools import partial
 from itertools import groupby
-from typing import Any
+from typing import Annotated, Any
 
 import pandas as pd
+from pydantic import BeforeValidator, Field
 
 from emos.records import DATE, INSTANT
 from emos.settlement.truths import CLIMATE_REPORT
 from emos.stations import Station
 from emos.timeline import instants
 from emos.units import is_impossible, to_celsius
+from ingest.fetching.answers import Contract, Instant
 from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
 from ingest.observations import iem
 from ingest.store import schema
 
 SOURCE = CLIMATE_REPORT.name
 ROUTE = "IEM"
+
+
+def _issue_time(product: Any) -> dt.datetime:
+    return dt.datetime.strptime(f"{str(product)[:12]}Z", "%Y%m%d%H%M%z")
+
+
+class _Day(Contract):
+    """`high` is "M" where the report has none."""
+
+    station: str
+    high: float | str | None
+
+
+class _Measured(Contract):
+    valid: Instant
+    high: float
+    issued: Annotated[Instant, BeforeValidator(_issue_time)] = Field(alias="product")
+
+
+class _Answer(Contract):
+    results: list[_Day]
 
 
 def plan(wanted: Wanted, ledger: Ledger, attempt: int) -> list[Job]:
@@ -42,11 +65,12 @@ def fetch(station: Station, days: list[dt.date], feeds: Feeds, batch: Batch) -> 
 
 def parse(answer: dict[str, Any], station: Station) -> pd.DataFrame:
     """Only a report issued after its day ended: the afternoon's is partial."""
-    rows = [
-        (row["valid"], row["high"], dt.datetime.strptime(f"{row['product'][:12]}Z", "%Y%m%d%H%M%z"))
-        for row in answer["results"]
-        if row["station"] == station.icao and isinstance(row["high"], int | float)
+    measured = [
+        _Measured.of(row)
+        for day, row in zip(_Answer.of(answer).results, answer["results"], strict=True)
+        if day.station == station.icao and isinstance(day.high, float)
     ]
+    rows = [(one.valid.date(), one.high, one.issued) for one in measured]
     table = pd.DataFrame(rows, columns=["date", "high", "available_at"]).astype({"date": DATE, "available_at": INSTANT})
     table["tmax_c"] = to_celsius(table.pop("high"), "F")
     final = instants(table["available_at"]) >= CLIMATE_REPORT.ends(instants(table["date"]), station.timezone)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from emos.stations import load_stations
 from emos.units import whole_degrees
 from ingest.forecasts import nbm
-from ingest.markets import kalshi
+from ingest.markets import kalshi, kalshi_events
 from ingest.markets.events import conflict
 from ingest.observations import climate
 from ingest.store import schema
@@ -28,7 +28,7 @@ def recorded(samples, name):
 
 def test_recorded_markets_make_whole_ladders_with_strict_tails(samples):
     markets = recorded(samples, "2026-06_markets_KXHIGHTSFO_open.json")["markets"]
-    second, third = kalshi.parse_events(markets)
+    second, third = kalshi_events.parse_events(markets)
     assert (str(second.date), str(third.date), third.icao, third.winner) == ("2026-06-02", "2026-06-03", "KSFO", None)
     assert [(one.low, one.high) for one in third.bins] == [
         (-inf, 65),
@@ -45,18 +45,22 @@ def test_recorded_markets_make_whole_ladders_with_strict_tails(samples):
 
 def test_a_recorded_historical_market(samples):
     market = recorded(samples, "2026-10-22_historical_market_KXHIGHNY-26AUG13-T92.json")["market"]
-    assert (kalshi.parse_bin(market).low, kalshi.parse_bin(market).won, kalshi.station_of(market)) == (
+    assert (
+        kalshi_events.parse_bin(market).low,
+        kalshi_events.parse_bin(market).won,
+        kalshi_events.station_of(market),
+    ) == (
         93,
         False,
         "KNYC",
     )
     rest = market | {"ticker": "KXHIGHNY-26AUG13-T93", "strike_type": "less", "cap_strike": 93, "result": "yes"}
-    (event,) = kalshi.parse_events([market, rest])
+    (event,) = kalshi_events.parse_events([market, rest])
     assert (str(event.date), event.settled_value, event.winner.high) == ("2026-08-13", 85, 92)
-    assert "every degree" in kalshi.parse_events([market])[0].reason
+    assert "every degree" in kalshi_events.parse_events([market])[0].reason
     assert (
         "unknown"
-        in kalshi.parse_events([market | {"rules_primary": "On a coin toss.", "rules_secondary": ""}])[0].reason
+        in kalshi_events.parse_events([market | {"rules_primary": "On a coin toss.", "rules_secondary": ""}])[0].reason
     )
 
 

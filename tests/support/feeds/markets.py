@@ -40,7 +40,9 @@ def _ladder(icao, date):
 
 
 def _is_closed(servers, icao, date):
-    return servers.now() > day_bounds(icao, date)[1] + 2 * HOUR
+    return (icao, date) not in servers.state.get("disputed", ()) and servers.now() > day_bounds(icao, date)[
+        1
+    ] + 2 * HOUR
 
 
 def _event(servers, station, date, rule):
@@ -62,13 +64,18 @@ def _event(servers, station, date, rule):
             "closed": closed,
             "version": "v2" if v2 else "v1",
         }
+        market |= {"orderMinSize": 5, "feeSchedule": {"exponent": 1, "rate": servers.state.get("fee_rate", 0.01)}}
         market["outcomePrices"] = json.dumps(
             [str(int(won)), str(int(not won))] if closed else [str(price), str(1 - price)]
         )
         market["clobTokenIds"] = json.dumps(["1", "2"] if v2 else [token, "2"])
         market |= {"positionIds": [token, "2"], "resolutionStatus": "resolved" if closed else "active"} if v2 else {}
         markets.append(market | ({"umaResolutionStatus": "resolved"} if closed and not v2 else {}))
-    slug = f"highest-temperature-in-{station.markets['polymarket'].slug}-on-{date:%B}-{date.day}-{date.year}".lower()
+    if v2:
+        other = {"groupItemTitle": "Official temperature unavailable", "negRiskOther": True, "positionIds": ["3", "4"]}
+        markets.append(markets[0] | other | {"outcomePrices": '["0", "1"]'})
+    city = servers.state.get("slugs", {}).get(icao, station.markets["polymarket"].slug)
+    slug = f"highest-temperature-in-{city}-on-{date:%B}-{date.day}-{date.year}".lower()
     event = {"id": f"{icao}{date}", "slug": slug, "description": text, "resolutionSource": source, "closed": closed}
     return event | {"eventDate": str(date), "version": "v2" if v2 else "v1", "markets": markets[3:] + markets[:3]}
 
@@ -143,9 +150,9 @@ def data_api(servers, request):
         return Answer({"error": "window too long"}, 400)
     expired = step < 10800 and servers.now().timestamp() - start > 90 * 86400
     points = [] if expired else _points(servers, request.one("token_id"), start, end, step)
-    offset = int(request.one("cursor", "0"))
+    offset, limit = int(request.one("cursor", "0")), min(int(request.one("limit", "100")), servers.state.get("page", 1000))
     data = [
-        {"timestamp": time, "price": price, "resolution_seconds": step} for time, price in points[offset : offset + 100]
+        {"timestamp": time, "price": price, "resolution_seconds": step} for time, price in points[offset : offset + limit]
     ]
-    more = offset + 100 < len(points)
-    return Answer({"data": data, "pagination": {"has_more": more, "next_cursor": str(offset + 100) if more else None}})
+    more = offset + limit < len(points)
+    return Answer({"data": data, "pagination": {"has_more": more, "next_cursor": str(offset + limit) if more else None}})

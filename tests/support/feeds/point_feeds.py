@@ -26,6 +26,8 @@ _QUERY_FIELDS = {
     "initTimesBefore",
 }
 _DOMAINS = {
+    "dwd_icon": "dwd_icon_global",
+    "meteofrance_arome_france0025": "meteofrance_arome_france",
     "dwd_icon_global_native": "dwd_icon_global_native",
     "ecmwf_ifs": "ecmwf_ifs",
     "ukmo_global_deterministic_10km": "ukmo_global_deterministic_10km",
@@ -34,6 +36,13 @@ _DOMAINS = {
     "meteofrance_arpege_world025": "meteofrance_arpege_world",
 }
 _OPEN_METEO_DELAY = 5 * HOUR
+_SINGLE_RUNS_FROM = {"ecmwf_ifs": dt.date(2024, 3, 14), "cmc_gem_gdps": dt.date(2026, 8, 18)}
+# The first and the last run of ids that came or went.
+_LIFETIMES = {
+    "dwd_icon_global": (-np.inf, dt.datetime(2026, 11, 30, tzinfo=dt.UTC).timestamp()),
+    "dwd_icon_global_native": (dt.datetime(2026, 11, 1, tzinfo=dt.UTC).timestamp(), np.inf),
+}
+_STREAMED_FROM_CALLS = 10
 
 
 def _stamp(time):
@@ -70,8 +79,12 @@ def dynamical(servers, request):
             for run in runs
             if run + delay * HOUR <= servers.now() and (model, run) not in servers.state.get("late", ())
         ]
-        if not runs or len(runs) > 10:
-            return Answer({"detail": "No forecast run matches the requested initTime"}, 422)
+        if not runs and "initTime" in times:
+            return Answer({"detail": f"initTime {query['initTime']} is not present in this snapshot"}, 422)
+        if not runs:
+            return Answer({"detail": "No forecast runs match the requested initialization-time bounds"}, 422)
+        if len(runs) > 10:
+            return Answer({"detail": f"Initialization-time bounds match {len(runs)} runs; at most 10 are allowed"}, 422)
         hours = np.arange(0, query.get("maxLeadTimeHours", 360) + 1, step)
         cell = [round(query["location"][axis] * 4) / 4 for axis in ("latitude", "longitude")]
         results.append({"forecasts": [_point_forecast(servers, model, members, run, hours, cell) for run in runs]})
@@ -104,11 +117,23 @@ def _error(reason, status=400):
     return Answer({"error": True, "reason": reason}, status)
 
 
+def _hours_of_run(model, inits):
+    return np.where((model == "ukmo_global_deterministic_10km") & (inits % 43200 > 0), 60, 102)
+
+
+def _no_such_run(request):
+    if len(request.one("latitude").split(",")) < _STREAMED_FROM_CALLS:
+        return _error("The requested model run is not available")
+    return Answer(f"Unexpected error while streaming data: modelRunUnavailable(run: {request.one('run')})".encode())
+
+
 @feed("open-meteo", "single-runs", "previous-runs")
 def open_meteo(servers, request):
     newest = _floor(servers.now() - _OPEN_METEO_DELAY, 6)
     if request.path.endswith("/static/meta.json"):
         model = _DOMAINS.get(request.path.split("/")[1])
+        # Values change before meta.json does.
+        newest -= servers.state.get("meta_behind_hours", 0) * HOUR
         run = min(newest, servers.state.get("retired", {}).get(model, newest))
         times = {"initialisation": run, "availability": run + _OPEN_METEO_DELAY - HOUR / 4}
         return (
@@ -121,10 +146,12 @@ def open_meteo(servers, request):
         return _error(f"Invalid value: Cannot initialize MultiDomains from invalid String value {model}")
     if ("run" in request.query) != (request.feed == "single-runs"):
         return _error("Parameter 'run' is only for single runs")
+    first, last = _LIFETIMES.get(model, (-np.inf, np.inf))
     if request.feed == "single-runs":
         start = run = request.time("run").replace(tzinfo=dt.UTC)
-        if run > newest or run.date() < dt.date(2026, 4, 2):
-            return _error("The requested model run is not available")
+        archived = run.date() >= _SINGLE_RUNS_FROM.get(model, dt.date(2026, 4, 2)) and first <= run.timestamp() <= last
+        if run > newest or not archived or (model, run) in servers.state.get("late", ()):
+            return _no_such_run(request)
         newest, end = run, start + 24 * HOUR * int(request.one("forecast_days"))
     else:
         start, end = (request.time(name).replace(tzinfo=dt.UTC) for name in ("start_date", "end_date"))
@@ -140,8 +167,18 @@ def open_meteo(servers, request):
     for variable in request.one("hourly").split(","):
         back = int(variable.partition("previous_day")[2] or 0)
         inits = np.minimum((seconds - 86400 * back) // 21600 * 21600, newest.timestamp())
-        error = np.array([world.run_error(model, dt.datetime.fromtimestamp(init, dt.UTC), 0) for init in inits])
-        errors[variable] = np.where((inits > retired) | (seconds - inits > 3600 * 102), np.nan, error)
+        if request.feed == "single-runs":
+            inits[:] = newest.timestamp()
+        else:
+            # Past the end of a short run, the one before shows through.
+            inits = np.where(seconds - inits > 3600 * _hours_of_run(model, inits), inits // 43200 * 43200, inits)
+        # Both ids of ICON are one model.
+        name = "dwd_icon_global_native" if model == "dwd_icon_global" else model
+        error = np.array([world.run_error(name, dt.datetime.fromtimestamp(init, dt.UTC), 0) for init in inits])
+        lacking = (
+            (inits < first) | (inits > min(last, retired)) | (seconds - inits > 3600 * _hours_of_run(model, inits))
+        )
+        errors[variable] = np.where(lacking, np.nan, error)
     places = []
     for latitude, longitude in zip(latitudes, longitudes, strict=True):
         truth = world.cycle(latitude, longitude, seconds / 3600 % 24) + world.anomaly(seconds)

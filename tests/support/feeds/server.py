@@ -93,7 +93,8 @@ class Servers:
     def settings(self):
         addresses = {setting: self.url(*where) for setting, where in ADDRESSES.items()}
         mirrors = [self.url("ecmwf-a", 0), self.url("ecmwf-b", 1)]
-        return addresses | {"ecmwf_urls": mirrors, "respect_rate_limits": False, "retry_wait_seconds": 0.001}
+        quick = {"respect_rate_limits": False, "retry_wait_seconds": 0.001, "price_history_days": 0}
+        return addresses | {"ecmwf_urls": mirrors} | quick
 
     def configure(self, folder, **more):
         folder.mkdir(exist_ok=True)
@@ -101,6 +102,17 @@ class Servers:
 
     def fail(self, text, answer, times=float("inf")):
         self.faults.append(Fault(text, answer, times))
+
+    def be_busy(self, text, seconds, retry_after=5):
+        """From its first request, a feed answers as dynamical.org does under load."""
+        ends = []
+
+        def answer(right):
+            ends[:] = ends or [time.monotonic() + seconds]
+            busy = Answer({"detail": "Server busy"}, 503, {"Retry-After": retry_after} if retry_after else {})
+            return busy if time.monotonic() < ends[0] else right
+
+        self.fail(text, answer)
 
     def asked(self, text):
         return [request for request in self.log if text in request.text]

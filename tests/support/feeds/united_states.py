@@ -37,6 +37,10 @@ def _markets(servers, series, date):
             strikes = {"strike_type": "less", "cap_strike": top + 1, "ticker": f"{ticker}-T{top + 1}"}
         if math.isinf(top):
             strikes = {"strike_type": "greater", "floor_strike": low - 1, "ticker": f"{ticker}-T{low - 1}"}
+        title = (
+            f"{top}° or below" if math.isinf(low) else f"{low}° or above" if math.isinf(top) else f"{low}° to {top}°"
+        )
+        strikes["yes_sub_title"] = title
         quotes = {
             "yes_bid_dollars": f"{max(0, price - 0.01):.4f}",
             "yes_ask_dollars": f"{price + 0.01:.4f}",
@@ -44,6 +48,10 @@ def _markets(servers, series, date):
         }
         outcome = {"status": "finalized", "result": "yes" if won else "no", "expiration_value": f"{high}.00"}
         rules = f"If the maximum temperature (CLI{icao[1:]}) according to The Weather Company is in range, Yes."
+        if place := servers.state.get("as_in_2024", {}).get(icao):
+            rules = f"If the highest temperature recorded in {place} in the Daily Climate Report is in range, Yes."
+            outcome["expiration_value"] = f"{high}. The report was not finalized." if won else ""
+            strikes = {key: strikes[key] for key in ("ticker", "yes_sub_title")} if won else strikes
         markets.append(
             strikes
             | quotes
@@ -128,8 +136,10 @@ def nbm_archive(servers, request):
         min(request.time("ets"), servers.now() - _NBM_DELAY),
     )
     runs = [first + 6 * HOUR * n for n in range(int((last - first) / (6 * HOUR)) + 1) if last >= first]
+    # A column that holds only midnights is written as dates.
+    style = "%Y-%m-%d %H:%M:%S" if any(run.hour for run in runs) else "%Y-%m-%d"
     rows = [
-        f"{run:%Y-%m-%d %H:%M:%S},{run + hours * HOUR:%Y-%m-%d %H:%M:%S},{request.one('model')},50,{icao},{txn},{xnd}\n"
+        f"{run:{style}},{run + hours * HOUR:%Y-%m-%d %H:%M:%S},{request.one('model')},50,{icao},{txn},{xnd}\n"
         for run in runs
         for hours, txn, xnd in _blend(icao, run)
     ]

@@ -50,14 +50,16 @@ def observed(icao, time):
     )
 
 
+def _minutes(icao, hour):
+    if icao == "MMMX":
+        return ((41, 43, 45, 47)[hour.hour % 4],)
+    return (51,) if icao[0] == "K" else (0, 30)
+
+
 def report_times(icao, start, end):
     time = start.replace(minute=0, second=0, microsecond=0)
     while time < end:
-        yield from (
-            moment
-            for minute in ((51,) if icao[0] == "K" else (0, 30))
-            if start <= (moment := time.replace(minute=minute)) < end
-        )
+        yield from (moment for minute in _minutes(icao, time) if start <= (moment := time.replace(minute=minute)) < end)
         time += HOUR
 
 

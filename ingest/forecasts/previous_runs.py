@@ -1,0 +1,86 @@
+"""Open-Meteo's previous runs: a cheap history, for each day that no whole run of the day before covers."""
+
+import datetime as dt
+import math
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from emos.settlement.truths import METAR
+from emos.stations import Station
+from emos.timeline import day_range, moment_of
+from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight, stretches
+from ingest.forecasts.open_meteo import LOCATIONS_PER_REQUEST, VARIABLE, Model, OpenMeteo, hourly_series, hours_from
+from ingest.forecasts.samples import Samples, keep
+
+ROUTE = "Open-Meteo previous runs"
+_HOUR = dt.timedelta(hours=1)
+_DAYS_BACK = (1, 2, 3, 4)
+_DAYS_PER_REQUEST = 120
+# Publication, and the next step that the last hours are interpolated toward.
+_DELAY = dt.timedelta(hours=9)
+
+
+def plan(route: OpenMeteo, wanted: Wanted, ledger: Ledger, attempt: int) -> list[Job]:
+    by_icao = {station.icao: station for station in wanted.stations}
+    run_days = {icao: {(time + 6 * _HOUR).date() for time in ledger.times(route.source, icao)} for icao in by_icao}
+    needed: dict[Model, dict[dt.datetime, list[str]]] = {}
+    for day in wanted.days() + [wanted.last + ONE_DAY] * (wanted.live and not any(run_days.values())):
+        if day >= route.first_previous_run and attempt == (0 if wanted.live or day <= route.first_run else 1):
+            model = route.model_at(midnight(day), wanted.settings)
+            needed.setdefault(model, {})[midnight(day)] = [
+                icao
+                for icao in by_icao
+                if day - ONE_DAY not in run_days[icao]
+                and ledger.needs(f"{route.source}/previous", icao, midnight(day), _label(model))
+            ]
+    return [
+        Job(
+            route.source,
+            ROUTE,
+            Cost(math.ceil(len(codes) / LOCATIONS_PER_REQUEST), (len(days) + 2) * len(codes) * 800),
+            partial(_fetch, route.source, model, days, [by_icao[icao] for icao in codes]),
+        )
+        for model, by_day in needed.items()
+        for days, codes in stretches(by_day, _DAYS_PER_REQUEST)
+    ]
+
+
+def _label(model: Model) -> str:
+    """What one id lacks, another may have."""
+    return f"Open-Meteo {model.id}"
+
+
+def _fetch(
+    source: str, model: Model, days: list[dt.datetime], stations: list[Station], feeds: Feeds, batch: Batch
+) -> None:
+    """Each day of each series is kept as a run that was public once its last hour was."""
+    query = {"start_date": f"{days[0] - ONE_DAY:%Y-%m-%d}", "end_date": f"{days[-1] + ONE_DAY:%Y-%m-%d}"}
+    variables = [f"{VARIABLE}_previous_day{back}" for back in _DAYS_BACK]
+    calls = max(1, len(variables) / 10 * max(1, (len(days) + 2) / 14))
+    root = feeds.settings.open_meteo_previous_runs_url
+    answers = hourly_series(feeds, root, model, stations, variables, query, calls)
+    now, runs, asked = feeds.clock(), [], []
+    for station, hourly in zip(stations, answers, strict=True):
+        bounds = METAR.starts(day_range(days[0].date(), days[-1].date() + ONE_DAY), station.timezone)
+        hours = [moment_of(bound) for bound in pd.DatetimeIndex(bounds).ceil("h").to_numpy()]
+        for day, start, end in zip(days, hours, hours[1:], strict=False):
+            found, has_nulls = [], []
+            for back, variable in zip(_DAYS_BACK, variables, strict=True):
+                # The afternoon's values come from a run of about this time.
+                nominal = start + 12 * _HOUR - back * ONE_DAY
+                run = Samples(station, nominal, 1, hours_from(hourly, variable, start, (end - start) // _HOUR), start)
+                available_at = end - back * ONE_DAY + _DELAY
+                found += [(run, available_at)] if run.complete and available_at <= now else []
+                has_nulls.append(np.isnan(run.celsius).any())
+            runs += found
+            if found and start + _DELAY + _HOUR <= now:
+                asked.append((station.icao, day, True))
+            # A null is this service's word for what it lacks. An hour that the answer leaves out is not.
+            elif all(has_nulls) and np.isin([start.timestamp(), (end - _HOUR).timestamp()], hourly["time"]).all():
+                asked.append((station.icao, day, False))
+    keep(batch, source, ROUTE, runs)
+    batch.mark(f"{source}/previous", _label(model), asked, now)
+    if not runs:
+        batch.problems.append(f"only nulls from {days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}")
