@@ -54,7 +54,7 @@ def parse_bulletin(body: bytes, codes: Collection[str]) -> pd.DataFrame:
 
 def _blocks(body: bytes, codes: Collection[str]) -> Iterator[tuple[str, dt.datetime, dict[str, str]]]:
     """Each wanted station's run, and its lines by their label."""
-    lines = io.TextIOWrapper(io.BytesIO(body), "ascii", "replace")
+    lines = io.TextIOWrapper(io.BytesIO(body), "ascii", "replace", newline="\n")
     header, block = None, dict[str, str]()
     for line in chain(lines, [""]):
         if "GUIDANCE" in line or not line.strip():
@@ -65,7 +65,7 @@ def _blocks(body: bytes, codes: Collection[str]) -> Iterator[tuple[str, dt.datet
         elif header and (label := _ROWS.get(word := line.split()[0], word)) in ("FHR", "txn", "xnd"):
             if label in block:
                 raise ContractError(f"{header[1]} has two rows {word}")
-            block[label] = line.rstrip("\n").replace(word, " " * len(word), 1)
+            block[label] = line.rstrip().replace(word, " " * len(word), 1)
 
 
 def _run_of(header: re.Match[str]) -> dt.datetime:

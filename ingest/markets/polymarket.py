@@ -148,5 +148,7 @@ def _newer_history(feeds: Feeds, token: str, start: dt.datetime, end: dt.datetim
     bucket = 1800 if feeds.clock() - start < _FINE_HISTORY else 10800
     query = {"token_id": token, "start": int(start.timestamp()), "end": int(end.timestamp()), "bucket_seconds": bucket}
     url = f"{feeds.settings.polymarket_data_url}/v2/prices-history"
-    found = pages(feeds, DATA_API, url, query | {"limit": 1000}, "cursor", _History, lambda page: page.pagination.next_cursor)
+    found = pages(
+        feeds, DATA_API, url, query | {"limit": 1000}, "cursor", _History, lambda page: page.pagination.next_cursor
+    )
     return [quote for page in found for quote in parse_newer_history(page)]

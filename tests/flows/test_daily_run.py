@@ -64,7 +64,7 @@ def test_issued_forecasts_are_kept_and_each_event_is_scored_once(small, data, em
     small.fixed_now += dt.timedelta(minutes=30)
     small.log.clear()
     daily(small, data)
-    assert not small.asked("dynamical") + small.asked("open-meteo/v1")
+    assert not small.asked("dynamical") + small.asked("single-runs")
     last = stored(data, schema.ISSUED_BINS).query(
         "'2026-12-11' <= date <= '2026-12-11' and decided_at == decided_at.max()"
     )
@@ -132,6 +132,13 @@ def test_a_network_that_swallows_requests_is_no_network_either(emos, data, monke
         started = time.monotonic()
         assert emos("run").refused("no network")
         assert time.monotonic() - started < 30
+
+
+def test_one_slow_feed_is_not_taken_for_no_network(servers, data, monkeypatch):
+    monkeypatch.setattr(runner, "_SILENCE_SECONDS", 0.1)
+    servers.latency = 2.5
+    fetch(servers, data, "2026-02-10", sources=["jma"])
+    assert len(stored(data, schema.FORECASTS))
 
 
 def test_status_check_names_the_contract_that_broke(small, emos):

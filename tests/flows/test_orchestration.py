@@ -12,7 +12,7 @@ import requests
 from distributed import Client
 from moto.server import ThreadedMotoServer
 
-from ingest.store import Store, schema
+from ingest.store import Store, issued, schema
 from tests.support.fetching import EMOS, free_port, installed, stored, wait_for
 
 
@@ -58,6 +58,24 @@ def test_a_schedule_fires_and_missed_times_run_once(servers, data, tmp_path):
     assert "Traceback" not in log.read_text(), log.read_text()
     with pytest.raises(requests.ConnectionError):
         requests.get(f"{api}/health", timeout=5)
+
+
+def test_a_prefect_server_that_is_down_is_called_that(tmp_path):
+    address = f"127.0.0.1:{free_port()}"
+    outcome = installed("serve", PREFECT_API_URL=f"http://me:s3cret@{address}/api", PREFECT_HOME=str(tmp_path / "home"))
+    assert (outcome.returncode, f"The Prefect server at {address} is down" in outcome.stderr) == (1, True)
+    assert "s3cret" not in outcome.stderr
+
+
+def test_a_clock_that_was_set_back_does_not_skip_the_run_in_silence(data, tmp_path, monkeypatch):
+    monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "home"))
+    from flows import orchestration
+
+    later, started = dt.datetime.now(dt.UTC) + dt.timedelta(days=3), []
+    Store(data / "store").write("Run", lambda transaction: issued.record_run(transaction, later, []))
+    monkeypatch.setattr(orchestration, "run_daily", lambda *arguments: started.append(arguments))
+    assert orchestration.daily_flow.fn(str(data), [], []).name != "Skipped"
+    assert started
 
 
 def test_a_backfill_on_dask_into_s3_survives_losing_a_worker(servers, tmp_path, monkeypatch):

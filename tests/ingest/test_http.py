@@ -1,5 +1,6 @@
 import gzip
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -38,8 +39,9 @@ def test_a_passing_fault_is_retried(servers, fault):
 @pytest.mark.parametrize(
     ("answer", "error", "requests"),
     [
-        (Answer(b"busy", 503), FeedError, 4),
-        (Answer(b"", 429), QuotaError, 4),
+        (Answer(b"busy", 503), FeedError, 13),
+        (Answer(b"broken", 500), FeedError, 4),
+        (Answer(b"", 429), QuotaError, 13),
         (Answer(b"Daily limit exceeded", 429), QuotaError, 1),
         (Answer(b"", 429, {"Retry-After": "3600"}), QuotaError, 1),
         (Answer(b"no", 404), RefusedError, 1),
@@ -77,6 +79,28 @@ def test_retry_after_and_rate_limits_are_waited_out(servers):
     assert time.monotonic() - started >= 1
     with pytest.raises(QuotaError):
         client.json(service, servers.url("gamma/x"))
+
+
+@pytest.mark.parametrize(("status", "retry_after"), [(503, 1), (429, 1), (503, None)])
+def test_a_busy_spell_is_waited_out_and_the_user_is_told(servers, status, retry_after):
+    busy = Answer(b"busy", status, {"Retry-After": retry_after} if retry_after else {})
+    servers.fail("gamma", busy, times=2 if retry_after else 9)
+    servers.fail("gamma", RIGHT)
+    told = []
+    client = Http(Settings(**servers.settings | {"retries": 1}), told.append)
+    assert client.json(SERVICE, servers.url("gamma/x")) == {"right": True}
+    assert len(told) == 1
+    assert "Feed is busy. Waiting" in told[0]
+
+
+def test_requests_share_one_allowance_and_a_host_that_stays_busy_is_given_up(servers):
+    servers.fail("gamma", Answer(b"busy", 503, {"Retry-After": 1}))
+    client, started = Http(Settings(**servers.settings | {"busy_wait_seconds": 2.8})), time.monotonic()
+    with ThreadPoolExecutor(4) as pool:
+        asked = [pool.submit(client.json, SERVICE, servers.url("gamma/x")) for _ in range(50)]
+    assert all("503" in str(one.exception()) for one in asked)
+    assert 2 <= time.monotonic() - started < 6
+    assert len(servers.log) <= 2 * 3
 
 
 def test_an_answer_that_unpacks_without_end_is_refused(servers):

@@ -1,6 +1,7 @@
 import datetime as dt
 import json
 from collections import Counter
+from dataclasses import replace
 from math import inf
 
 import pytest
@@ -16,7 +17,7 @@ from ingest.markets.gamma import parse_event, parse_label
 from ingest.markets.venues import VENUES, plan_books
 from ingest.store import schema
 from tests.support.feeds.server import Answer
-from tests.support.fetching import fetch, stored
+from tests.support.fetching import daily, fetch, stored
 
 STATIONS = load_stations()
 DAY = dt.date(2026, 12, 10)
@@ -146,6 +147,70 @@ def test_a_slug_typed_in_another_letter_case_finds_its_market(feeds, tmp_path, v
     assert set(plan_books(VENUES[venue], wanted)[0].run(feeds).rows["prices"][0]["station"]) == {icao}
 
 
+def test_denver_settles_on_its_international_airport_since_the_rule_changed(servers, feeds):
+    servers.state["settles_on"] = {"KBKF": "KDEN"}
+    batch = books(feeds, "KDEN")
+    assert (set(batch.rows["prices"][0]["station"]), batch.problems) == ({"KDEN"}, [])
+    old = books(replace(feeds, stations=STATIONS), "KBKF")
+    assert set(old.rows["prices"][0]["station"]) == {"KDEN"}
+    assert "add --station KDEN" in old.problems[0]
+
+
+def test_a_market_follows_the_known_station_that_its_text_names(servers, data, capsys):
+    servers.configure(data, sources=["icon"], price_history_days=3)
+    servers.state |= {"settles_on": {"KDAL": "KDFW"}, "listed": ["KDAL"]}
+    daily(servers, data, ["KDAL"])
+    for table in (schema.PRICES, schema.RESULTS):
+        assert set(stored(data, table)["station"]) == {"KDFW"}
+    assert stored(data, schema.ISSUED_BINS)["p_market"].isna().all()
+    (note,) = [line for line in capsys.readouterr().err.splitlines() if "KDFW" in line]
+    assert note.startswith("Note: polymarket's dallas on 2026-12-07 settles on KDFW")
+    assert "{slug: dallas, rules: [{from: 2026-12-07, unit: F, counts: routine_reports}]}" in note
+
+
+def test_a_market_never_displaces_another_stations_own(servers, feeds):
+    servers.state["settles_on"] = {"KDAL": "KHOU"}
+    batch = books(replace(feeds, stations=STATIONS), "KDAL")
+    assert not batch.rows
+    assert "KHOU, which has a market of its own" in batch.problems[0]
+
+
+def test_a_v2_events_twelfth_market_is_ignored(feeds):
+    assert set(books(feeds, "EGLC").rows["prices"][0].groupby("date").size()) == {11}
+
+
+def test_the_recorded_twelfth_market_is_ignored_and_the_recorded_terms_are_read(samples):
+    event = recorded(samples, "gamma/2026-11-08_event_qingdao_without_markets.json")
+    market = recorded(samples, "gamma/2026-11-08_market_qingdao_13c_open.json")
+    markets = [market | {"groupItemTitle": title} for title in ("13°C or below", "14°C or higher")]
+    other = recorded(samples, "more/gamma_2026-11-08_v2_trial_unavailable_bin.excerpt.json")
+    parsed = parse_event(event | {"markets": [other, *markets]})
+    assert [(one.fee_rate, one.min_shares) for one in parsed.bins] == [(0.05, 5)] * 2
+
+
+def test_each_station_without_an_event_is_named(servers, feeds):
+    servers.state |= {"listed": ["EGLC", "RJTT"], "slugs": {"RJTT": "tokyo-haneda"}}
+    seoul, tokyo = books(feeds, "EGLC", "RKSI", "RJTT", "LFPG").problems
+    assert "no event is listed for RKSI" in seoul
+    assert "RJTT in the coming days under the slug tokyo, but tokyo-haneda settles there" in tokyo
+
+
+def test_the_fee_and_the_least_order_are_saved_with_the_book_and_not_with_history(servers, data):
+    servers.configure(data, sources=["icon"], price_history_days=1)
+    servers.state["fee_rate"] = 0.03
+    daily(servers, data)
+    prices = stored(data, schema.PRICES)
+    is_book = prices["time"] == servers.now()
+    assert prices.loc[is_book, ["fee_rate", "min_shares"]].drop_duplicates().to_numpy().tolist() == [[0.03, 5]]
+    assert prices.loc[~is_book, "fee_rate"].isna().unique().tolist() == [True]
+
+
+def test_one_malformed_book_does_not_lose_the_others(servers, feeds):
+    servers.fail("/books", lambda right: Answer([right.body[0] | {"asks": [{"price": "7"}]}, *right.body[1:]]))
+    batch = books(feeds, "EGLC")
+    assert batch.rows["prices"][0]["price"].isna().sum() == len(batch.problems) == 1
+
+
 def test_an_empty_book_has_no_price(servers, feeds):
     servers.fail("/books", lambda right: Answer([book | {"bids": [], "asks": []} for book in right.body]))
     assert books(feeds, "EGLC").rows["prices"][0]["price"].isna().all()
@@ -153,6 +218,7 @@ def test_an_empty_book_has_no_price(servers, feeds):
 
 @pytest.mark.parametrize(("day", "service"), [("2026-07-01", "clob/prices-history"), ("2026-12-01", "data-api")])
 def test_history_comes_from_whichever_service_has_it(servers, data, day, service):
+    servers.state["page"] = 100
     fetch(servers, data, day, sources=["polymarket"])
     assert servers.asked(service)
     assert stored(data, schema.PRICES).groupby("time")["price"].sum().between(0.99, 1.03).all()

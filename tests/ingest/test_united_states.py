@@ -8,8 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from emos.errors import EmosError
 from emos.stations import load_stations
 from emos.units import whole_degrees
+from ingest.fetching.jobs import Batch
 from ingest.forecasts import nbm
 from ingest.markets import kalshi, kalshi_events
 from ingest.markets.events import conflict
@@ -62,6 +64,59 @@ def test_a_recorded_historical_market(samples):
         "unknown"
         in kalshi_events.parse_events([market | {"rules_primary": "On a coin toss.", "rules_secondary": ""}])[0].reason
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "icao", "paid", "value"),
+    [
+        ("CHI-25JAN21_winter_winner_without_strikes", "KMDW", (2, 3), 2),
+        ("DEN-25MAY08_denver_co", "KDEN", (67, 68), 68),
+        ("MIA-24NOV05_prose_expiration_value", "KMIA", (84, 85), 84),
+    ],
+)
+def test_recorded_events_of_earlier_years(samples, name, icao, paid, value):
+    (event,) = kalshi_events.parse_events(recorded(samples, f"../more/kalshi_KXHIGH{name}.json")["markets"])
+    assert (event.icao, (event.winner.low, event.winner.high), event.settled_value) == (icao, paid, value)
+
+
+def test_the_recorded_current_wording(samples):
+    markets = recorded(samples, "../more/kalshi_KXHIGHLAX-26SEP05_weather_company_first_page.json")["markets"]
+    assert {kalshi_events.station_of(market) for market in markets} == {"KLAX"}
+    for market in markets:
+        one = kalshi_events.parse_bin(market)
+        assert kalshi_events.parse_sub_title(market["yes_sub_title"]) == (one.low, one.high)
+
+
+def test_events_in_the_older_style_are_read(servers, data):
+    servers.state["as_in_2024"] = places = {"KDEN": "Denver, CO", "KMIA": "Miami, FL"}
+    fetch(servers, data, "2024-11-12", stations=list(places), sources=["kalshi"])
+    results = stored(data, schema.RESULTS)
+    assert results["settled_value"].tolist() == [climate_high(icao, dt.date(2024, 11, 12)) for icao in places]
+    assert results["settled_value"].between(results["low"], results["high"]).all()
+
+
+@pytest.mark.parametrize(
+    ("asked", "answer"),
+    [
+        ("event_ticker=KXHIGHDEN", Answer({"markets": [{"title": "odd"}]})),
+        (
+            "event_ticker=KXHIGHDEN",
+            lambda right: Answer({"markets": [one | {"cap_strike": "x"} for one in right.body["markets"]]}),
+        ),
+        ("/markets/KXHIGHDEN", Answer({"error": {"code": "not_found"}}, 404)),
+    ],
+)
+def test_one_odd_event_does_not_stop_the_others(servers, data, asked, answer):
+    servers.fail(asked, answer)
+    with pytest.raises(EmosError, match="still missing"):
+        fetch(servers, data, "2026-11-12", stations=["KDEN", "KMIA"], sources=["kalshi"])
+    assert set(stored(data, schema.PRICES)["station"]) == {"KMIA"}
+
+
+def test_an_archive_with_only_a_midnight_run_is_read(servers, feeds):
+    servers.fixed_now, batch = servers.now().replace(hour=3), Batch()
+    nbm.from_archive("KMIA", [servers.now().replace(hour=0)], feeds, batch)
+    assert set(batch.rows["forecasts"][0]["init_time"]) == {servers.now().replace(hour=0)}
 
 
 def test_recorded_candles_of_both_tiers_are_known_when_they_end(samples):

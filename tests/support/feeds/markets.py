@@ -150,9 +150,15 @@ def data_api(servers, request):
         return Answer({"error": "window too long"}, 400)
     expired = step < 10800 and servers.now().timestamp() - start > 90 * 86400
     points = [] if expired else _points(servers, request.one("token_id"), start, end, step)
-    offset, limit = int(request.one("cursor", "0")), min(int(request.one("limit", "100")), servers.state.get("page", 1000))
+    offset, limit = (
+        int(request.one("cursor", "0")),
+        min(int(request.one("limit", "100")), servers.state.get("page", 1000)),
+    )
     data = [
-        {"timestamp": time, "price": price, "resolution_seconds": step} for time, price in points[offset : offset + limit]
+        {"timestamp": time, "price": price, "resolution_seconds": step}
+        for time, price in points[offset : offset + limit]
     ]
     more = offset + limit < len(points)
-    return Answer({"data": data, "pagination": {"has_more": more, "next_cursor": str(offset + limit) if more else None}})
+    return Answer(
+        {"data": data, "pagination": {"has_more": more, "next_cursor": str(offset + limit) if more else None}}
+    )

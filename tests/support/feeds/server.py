@@ -127,6 +127,8 @@ class Servers:
         time.sleep(self.latency)
         if "emos/" not in request.headers.get("User-Agent", "") and request.feed == "awc":
             return Answer(b"Set a User-Agent", 403)
+        if not request.one("cursor", request.one("after_cursor", "0")).isdecimal():
+            return Answer({"error": "invalid cursor"}, 400)
         for fault in self.faults:
             if fault.text in request.text and fault.times > 0:
                 fault.times -= 1
