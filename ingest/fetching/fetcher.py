@@ -67,16 +67,15 @@ class Fetcher:
                 continue
             gridded = [job for job in jobs if job.route in planning.GRIDDED_ROUTES]
             choosing = cells.plan(self.wanted, chosen) if gridded and not attempt else []
-            # Cells must be chosen before any grid is asked for, but other feeds need not wait.
-            first = choosing + [job for job in jobs if job not in gridded] if choosing else jobs
+            # Cells must be chosen before any grid is asked for. The slow markets then run beside the grids.
+            later = gridded + [job for job in jobs if job.source in VENUES] if choosing else []
+            first = choosing + [job for job in jobs if job not in later]
             total = len(choosing) + len(jobs)
             self._run(first, replace(feeds, cells=chosen), watcher, 0, total, dask)
             if not feeds.http.answered.is_set() and attempt == 0 and len({job.route for job in first}) > 1:
                 raise OfflineError
             if choosing:
-                self._run(
-                    gridded, replace(feeds, cells=self.store.read(cells.stored)), watcher, len(first), total, dask
-                )
+                self._run(later, replace(feeds, cells=self.store.read(cells.stored)), watcher, len(first), total, dask)
         if self.wanted.live:
             # Last, so that the prices saved with a forecast are those of its moment.
             books = [job for name in self.sources if name in VENUES for job in plan_books(VENUES[name], self.wanted)]

@@ -37,7 +37,7 @@ def test_a_first_run_outlasts_a_busy_spell_and_trains_the_pool(servers, data, ca
     assert not [request for request in servers.asked("clob/prices-history") if request.one("market") >= "20261123"]
 
 
-@pytest.mark.skipif("LONG_TESTS" not in os.environ, reason="takes ten minutes")
+@pytest.mark.skipif("LONG_TESTS" not in os.environ, reason="takes six minutes")
 def test_with_every_default_and_a_two_minute_busy_spell(servers, data):
     servers.fixed_now = None
     addresses = {name: value for name, value in servers.settings.items() if "_url" in name}
