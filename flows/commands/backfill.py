@@ -9,7 +9,7 @@ import typer
 from rich.filesize import decimal
 
 from emos.errors import EmosError, InputError
-from flows.commands.run import utc_now
+from flows.commands.run import settle_stations, utc_now
 from flows.display.console import say, show, show_json, table
 from flows.display.progress import Progress, describe, report_problems, total_cost
 from flows.workspace import Workspace
@@ -50,6 +50,8 @@ def backfill(workspace: Workspace, asked: Backfill, as_json: bool, clock: Callab
         raise InputError(f"--from {asked.first} must be no later than --to and than today.")
     wanted = Wanted(workspace.fetched_stations(asked.stations, asked.venues), asked.first, asked.last, now, settings)
     sources = source_names(asked.sources, settings.sources, asked.venues)
+    if not asked.dry_run:
+        settle_stations(workspace.store, list(wanted.stations), now)
     fetcher = Fetcher(workspace.store, workspace.stations, wanted, sources, clock)
     jobs = fetcher.plan()
     plan = [

@@ -160,6 +160,15 @@ def test_a_dry_run_states_the_cost_without_the_network(servers, emos):
     assert [(row["source"], row["requests"]) for row in plan] == [("gefs", len(servers.asked("dynamical")))]
 
 
+def test_a_backfill_fetches_again_for_a_station_that_has_moved(servers, data):
+    (data / "stations.yaml").write_text("EGLC: {latitude: 41.5}")
+    fetch(servers, data, "2026-06-01", sources=["icon"])
+    elsewhere = stored(data, schema.FORECASTS)["tmax_c"]
+    (data / "stations.yaml").unlink()
+    fetch(servers, data, "2026-06-01", sources=["icon"])
+    assert (elsewhere - stored(data, schema.FORECASTS)["tmax_c"]).mean() == pytest.approx(3, abs=0.1)
+
+
 def test_more_than_two_gigabytes_needs_a_yes(servers, data, emos):
     servers.configure(data, prefer_grib=True)
     assert emos("backfill", "--from", "2026-06-01", "--to", "2026-06-20", "--source", "gefs").refused("GB", "--yes")
