@@ -120,7 +120,7 @@ def test_130_events_come_in_two_requests_and_a_repeated_cursor_is_an_error(serve
     servers.state["events"] = [{"id": number} for number in range(130)]
     assert len(list(polymarket.listing(feeds, DAY, DAY, False))) == 130
     assert len(servers.log) == 2
-    servers.fail("gamma", Answer({"events": [], "next_cursor": "same"}))
+    servers.fail("gamma", Answer({"events": [], "next_cursor": "7"}))
     with pytest.raises(FeedError, match="repeated its cursor"):
         polymarket.listing(feeds, DAY, DAY, False)
 

@@ -14,7 +14,7 @@ from tests.support.simulated import write_stations
 
 # These hold the moment of the run itself, which a rerun cannot share.
 _STAMPED = {"cells": ["time"], "positions": ["time"], "prices": ["time"], "books": ["time"]}
-_ISSUED = ("issued", "issued_bins", "fits", "layers", "daily_runs")
+_ISSUED = ("issued", "issued_bins", "trades", "passes", "fits", "layers", "daily_runs")
 
 
 def prepare(servers, folder):
