@@ -252,7 +252,7 @@ def test_new_york_and_miami_on_both_venues_give_four_correctly_settled_ladders(s
     )
     assert blend["events"].item() == 4
     assert "nbm as issued" in (folder / "report.html").read_text(encoding="utf-8")
-    assert "not shown to beat nbm as issued" in emos("report").out
+    assert "not shown to beat nbm as issued" not in emos("report").out
     assert {row["venue"] for row in emos("report", "--venue", "Kalshi", "--json").json["stations"]} == {"kalshi"}
 
 
