@@ -47,8 +47,9 @@ def run(
     """The daily job: fetch, fit, forecast, record, score and write the report."""
     workspace = _workspace(context)
     if _has_prefect_server():
-        from flows.orchestration import daily_flow, require_success
+        from flows.orchestration import daily_flow, require_server, require_success
 
+        require_server()
         require_success(daily_flow(workspace.address, station or [], venue or [], recipe, as_json, return_state=True))
     else:
         from flows.commands.run import run_daily
@@ -74,8 +75,9 @@ def backfill(
 
     asked = Backfill(first, last, station or (), venue or (), source or (), dry_run, yes, dask)
     if _has_prefect_server() and not dry_run:
-        from flows.orchestration import backfill_flow, require_success
+        from flows.orchestration import backfill_flow, require_server, require_success
 
+        require_server()
         require_success(backfill_flow(_workspace(context).address, asked, as_json, return_state=True))
     else:
         backfill(_workspace(context), asked, as_json)

@@ -50,9 +50,7 @@ def run_daily(
         )
     settle_stations(store, chosen, started)
     if not store.read(lambda snapshot: snapshot.count(schema.FETCHED)):
-        say(
-            f"Nothing has been fetched yet, so the last {HISTORY_DAYS} days come first. That takes a few minutes, once."
-        )
+        say(f"Nothing has been fetched yet, so the last {HISTORY_DAYS} days come first. That takes about five minutes.")
     wanted = Wanted(
         chosen, started.date() - dt.timedelta(days=HISTORY_DAYS), started.date(), started, settings, live=True
     )

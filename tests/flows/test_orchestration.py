@@ -60,9 +60,10 @@ def test_a_schedule_fires_and_missed_times_run_once(servers, data, tmp_path):
         requests.get(f"{api}/health", timeout=5)
 
 
-def test_a_prefect_server_that_is_down_is_called_that(tmp_path):
+@pytest.mark.parametrize("command", ["serve", "run"])
+def test_a_prefect_server_that_is_down_is_called_that(tmp_path, command):
     address = f"127.0.0.1:{free_port()}"
-    outcome = installed("serve", PREFECT_API_URL=f"http://me:s3cret@{address}/api", PREFECT_HOME=str(tmp_path / "home"))
+    outcome = installed(command, PREFECT_API_URL=f"http://me:s3cret@{address}/api", PREFECT_HOME=str(tmp_path / "home"))
     assert (outcome.returncode, f"The Prefect server at {address} is down" in outcome.stderr) == (1, True)
     assert "s3cret" not in outcome.stderr
 

@@ -13,7 +13,7 @@ from tests.support.fetching import EMOS, stored
 from tests.support.simulated import write_stations
 
 # These hold the moment of the run itself, which a rerun cannot share.
-_STAMPED = {"cells": ["time"], "positions": ["time"], "prices": ["time"], "books": ["time"]}
+_STAMPED = {name: ["time"] for name in ("cells", "positions", "prices", "books")} | {"imports": ["time", "files"]}
 _ISSUED = ("issued", "issued_bins", "trades", "passes", "fits", "layers", "daily_runs")
 
 
