@@ -10,14 +10,14 @@ import numpy as np
 from scipy import optimize, special, stats
 from threadpoolctl import threadpool_limits
 
-from emos.arrays import Array
-from emos.forecasting.forecaster import Forecaster
+from emos.core.arrays import Array
+from emos.core.timeline import Schedule
+from emos.features.recipes import recipe_named
 from emos.model.equations import MIN_SIGMA_C, nu_of
 from emos.model.optimise import minimise
-from emos.model.recipes import recipe_named
 from emos.model.training import objective_for
+from emos.pipeline.forecaster import Forecaster
 from emos.simulation import Simulation
-from emos.timeline import Schedule
 from ingest.store.records import load_records
 from tests.support.simulated import install
 

@@ -18,7 +18,7 @@ import numpy as np
 import xarray
 from ecmwf.opendata import Client
 
-from emos.stations import load_stations
+from emos.core.stations import load_stations
 from ingest.fetching.http import Http
 from ingest.fetching.jobs import Feeds
 from ingest.forecasts.samples import Shape

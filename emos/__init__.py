@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from emos.errors import EmosError
+from emos.core.errors import EmosError
 
 if TYPE_CHECKING:
     from emos.api import Model, bin_probabilities, fit, load, score

@@ -12,19 +12,19 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from emos.arrays import Array
-from emos.errors import InputError
-from emos.forecasting.bins import between, edge_cdfs, forecast_crps, whole_degree_log_loss
-from emos.forecasting.forecaster import PROVISIONAL_DAYS, Forecaster
-from emos.markets.ladders import bin_label, is_whole
+from emos.core.arrays import Array
+from emos.core.errors import InputError
+from emos.core.ladders import bin_label, is_whole
+from emos.core.records import DATE, Records
+from emos.core.stations import Station, Stations
+from emos.core.timeline import DAY, Schedule, in_utc, instants
+from emos.core.truths import METAR
+from emos.core.units import Unit, is_impossible, to_celsius
+from emos.distributions.forecast import between, edge_cdfs, forecast_crps, whole_degree_log_loss
+from emos.features.recipes import Recipe, recipe_named
 from emos.model.fit import Fit
-from emos.model.recipes import Recipe, recipe_named
 from emos.model.training import Trainer
-from emos.records import DATE, Records
-from emos.settlement.truths import METAR
-from emos.stations import Station, Stations
-from emos.timeline import DAY, Schedule, in_utc, instants
-from emos.units import Unit, is_impossible, to_celsius
+from emos.pipeline.forecaster import PROVISIONAL_DAYS, Forecaster
 
 if TYPE_CHECKING:
     import xarray

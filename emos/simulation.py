@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from emos.arrays import Array
-from emos.stations import Market, Rule, Station, Stations
-from emos.timeline import DAY, HOUR, at_local_time, day_range, in_utc
-from emos.units import from_celsius, to_celsius, whole_degrees
+from emos.core.arrays import Array
+from emos.core.stations import Market, Rule, Station, Stations
+from emos.core.timeline import DAY, HOUR, at_local_time, day_range, in_utc
+from emos.core.units import from_celsius, to_celsius, whole_degrees
 
 VENUE = "simulated"
 _NU = 6.0

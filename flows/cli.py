@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from emos.errors import EmosError, InputError
+from emos.core.errors import EmosError, InputError
 from flows import options
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ def serve(
     recipe: options.RecipeName = None,
 ) -> None:
     """Run the daily job on a schedule."""
-    from emos.model.recipes import recipe_named
+    from emos.features.recipes import recipe_named
     from flows.commands.serve import serve
 
     serve(_workspace(context), station or [], venue or [], recipe_named(recipe).name, cron, port)
@@ -181,7 +181,7 @@ def forecast(
     as_json: options.Json = False,
 ) -> None:
     """Bin probabilities from the store, beside the market's."""
-    from emos.model.recipes import recipe_named
+    from emos.features.recipes import recipe_named
     from flows.commands.forecast import Question, forecast
 
     workspace = _workspace(context)
@@ -207,7 +207,7 @@ def backtest(
     as_json: options.Json = False,
 ) -> None:
     """Replay past days and score them against the market."""
-    from emos.model.recipes import recipe_named
+    from emos.features.recipes import recipe_named
     from flows.commands.backtest import Replay, replay_report
     from flows.display.publish import publish
 

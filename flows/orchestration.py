@@ -11,7 +11,7 @@ from prefect import flow, get_client, states  # noqa: E402
 from prefect.client.schemas import State  # noqa: E402
 from prefect.runtime import flow_run  # noqa: E402
 
-from emos.errors import EmosError  # noqa: E402
+from emos.core.errors import EmosError  # noqa: E402
 from flows.commands.backfill import Backfill, backfill  # noqa: E402
 from flows.commands.run import run_daily, utc_now  # noqa: E402
 from flows.display.console import say  # noqa: E402

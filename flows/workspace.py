@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import platformdirs
 
-from emos.errors import InputError
-from emos.stations import Station, Stations, load_stations
+from emos.core.errors import InputError
+from emos.core.stations import Station, Stations, load_stations
 
 if TYPE_CHECKING:
     from ingest.settings import Settings

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
-from emos.errors import InputError
-from emos.plain_yaml import describe, read_mapping
+from emos.core.errors import InputError
+from emos.core.plain_yaml import describe, read_mapping
 from emos.trading.policy import Policy
 
 

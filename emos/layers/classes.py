@@ -6,11 +6,11 @@ Every station-day has them, priced or not, so a map learns from all of them and 
 import numpy as np
 import pandas as pd
 
-from emos.arrays import Array, ratio
-from emos.forecasting.bins import cdf, edge_cdfs
+from emos.core.arrays import Array, ratio
+from emos.core.units import to_celsius, whole_degrees
+from emos.distributions.forecast import cdf, edge_cdfs
 from emos.layers.confidence import source_disagreement
 from emos.layers.recalibration import Map
-from emos.units import to_celsius, whole_degrees
 
 _EDGES = np.arange(-4, 4)
 

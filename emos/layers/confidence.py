@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from emos.arrays import Array, filled
-from emos.forecasting.bins import cdf
+from emos.core.arrays import Array, filled
+from emos.distributions.forecast import cdf
+from emos.features.spread import consensus
 from emos.layers.recalibration import isotonic
-from emos.model.spread import consensus
-from emos.scoring.intervals import wilson
-from emos.scoring.scores import roc_auc
+from emos.scores.intervals import wilson
+from emos.scores.probability import roc_auc
 
 TIERS = 10
 MIN_CALLS = 200

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 from scipy import optimize
 
-from emos.arrays import Array
+from emos.core.arrays import Array
 
 # The prior is the market alone, and this is how far s and s·w are expected to lie from that.
 _PRIOR_SD = 0.2

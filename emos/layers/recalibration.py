@@ -9,9 +9,9 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 from scipy import optimize, special
 
-from emos.arrays import Array
-from emos.scoring.intervals import Estimate, mean_with_interval
-from emos.scoring.scores import LOG_LOSS_FLOOR, log_loss
+from emos.core.arrays import Array
+from emos.scores.intervals import Estimate, mean_with_interval
+from emos.scores.probability import LOG_LOSS_FLOOR, log_loss
 
 Method = Literal["temperature", "isotonic", "dirichlet"]
 METHODS: tuple[Method, ...] = get_args(Method)

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
-from emos.arrays import Array
-from emos.forecasting.bins import MIN_PROBABILITY, between, edge_cdfs
+from emos.core.arrays import Array
+from emos.core.ladders import as_column, as_matrix
+from emos.core.timeline import LAYERS_MEMORY, instants, is_public, moment_of
+from emos.distributions.forecast import MIN_PROBABILITY, between, edge_cdfs
 from emos.layers.classes import class_disagreement, class_outcomes, class_probabilities, recalibrated
 from emos.layers.confidence import Confidence, fit_confidence
 from emos.layers.pool import Pool, fit_pool
 from emos.layers.recalibration import MIN_EVENTS, Trial, try_maps
-from emos.markets.ladders import as_column, as_matrix
 from emos.model.training import period_start
-from emos.timeline import LAYERS_MEMORY, instants, is_public, moment_of
 
 LAYERED = ["p_raw", "p_model", "p_pooled", "p_sharpened", "confidence", "tier"]
 

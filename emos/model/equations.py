@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from emos.arrays import Array, filled
+from emos.core.arrays import Array, filled
 
 Layout: TypeAlias = Mapping[str, tuple[str, ...]]
 Parameters: TypeAlias = Mapping[str, Array]

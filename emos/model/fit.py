@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
-from emos.arrays import Array
+from emos.core.arrays import Array
+from emos.features.recipes import Recipe
 from emos.model import equations
-from emos.model.recipes import Recipe
 
 
 class Level(BaseModel):

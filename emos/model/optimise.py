@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, optimize, sparse
 
-from emos.arrays import Array
-from emos.model.distributions import Family, TabulatedCrps
+from emos.core.arrays import Array
+from emos.distributions.kernels import Family, TabulatedCrps
 from emos.model.equations import Inputs, Layout, Parameters, free_nu, nu_of, predict
 
 # Each block's ridge, in °C of total CRPS. One day's row carries a curvature of about 0.5, so a

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from emos.arrays import Array
-from emos.errors import NotEnoughDataError
+from emos.core.arrays import Array
+from emos.core.errors import NotEnoughDataError
+from emos.core.timeline import DAY, instants, is_public, moment_of
+from emos.core.units import from_celsius
+from emos.features.recipes import Recipe
 from emos.model.equations import VARIANCE_TERMS, Inputs, named
 from emos.model.fit import Fit, Level, natural
 from emos.model.optimise import Objective, minimise
-from emos.model.recipes import Recipe
-from emos.timeline import DAY, instants, is_public, moment_of
-from emos.units import from_celsius
 
 MIN_TRAINING_ROWS = 10
 # Kinds of column that explain a forecast, and do not enter it.

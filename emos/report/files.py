@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from emos.forecasting.forecaster import FORECAST_KEY
+from emos.core.stations import Stations
+from emos.evaluation.resolved import Resolved
+from emos.pipeline.forecaster import FORECAST_KEY
 from emos.report.formats import plain, to_csv, to_json
 from emos.report.page import render_page
 from emos.report.summary import summarise
-from emos.scoring.resolved import Resolved
-from emos.stations import Stations
 from emos.trading.edges import CONTROL, POOL
 from emos.trading.policy import Policy
 from emos.trading.portfolio import believed_profit

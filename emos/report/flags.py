@@ -4,7 +4,7 @@ import pandas as pd
 
 from emos.layers.confidence import VERY_SURE
 from emos.layers.stack import Layers
-from emos.scoring.calibration import MIN_IN_BUCKET
+from emos.scores.calibration import MIN_IN_BUCKET
 
 _FAR_FROM_MARKET = 0.2
 _STALE_HOURS = 36

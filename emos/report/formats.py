@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from emos.scoring.intervals import Estimate
+from emos.scores.intervals import Estimate
 from emos.trading.portfolio import PASSES
 
 NOTHING = "–"

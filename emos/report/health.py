@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from emos.markets.ladders import bin_label
-from emos.markets.quotes import listed_events
-from emos.records import Records
-from emos.settlement.observed import with_observed
-from emos.stations import Stations
-from emos.timeline import OBSERVATION_DELAY, RESULT_DELAY
-from emos.units import whole_degrees
+from emos.core.ladders import bin_label
+from emos.core.quotes import listed_events
+from emos.core.records import Records
+from emos.core.settlement.observed import with_observed
+from emos.core.stations import Stations
+from emos.core.timeline import OBSERVATION_DELAY, RESULT_DELAY
+from emos.core.units import whole_degrees
 
 STALE_RUN = dt.timedelta(hours=48)
 STALE_OBSERVATION = dt.timedelta(days=3)

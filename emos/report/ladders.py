@@ -5,21 +5,21 @@ from typing import Any
 
 import pandas as pd
 
-from emos.forecasting.forecaster import FORECAST_KEY
-from emos.forecasting.outlook import NO_VENUE, Outlook
+from emos.core.ladders import EVENT_KEY, bin_label
+from emos.core.records import Records
+from emos.core.settlement.screening import NAMED_FOR
+from emos.core.stations import Stations
+from emos.core.timeline import instant, instants, is_public
+from emos.core.units import from_celsius
+from emos.evaluation.paper import Advice, settled
 from emos.layers.stack import LAYERED
-from emos.markets.ladders import EVENT_KEY, bin_label
-from emos.records import Records
+from emos.pipeline.forecaster import FORECAST_KEY
+from emos.pipeline.outlook import NO_VENUE, Outlook
 from emos.report.flags import by_source, red_flags, set_aside_flags
 from emos.report.health import settlements
-from emos.settlement.screening import NAMED_FOR
-from emos.stations import Stations
-from emos.timeline import instant, instants, is_public
 from emos.trading.edges import POOL, with_edges
-from emos.trading.paper import Advice, settled
 from emos.trading.policy import Policy
 from emos.trading.portfolio import Account
-from emos.units import from_celsius
 
 _OF_A_BIN = ["low", "high", *LAYERED, "p_market", "bid", "ask", "edge_yes", "edge_no"]
 _OF_A_FORECAST = [

@@ -5,19 +5,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from emos.core.ladders import as_matrix
+from emos.core.stations import Stations
+from emos.evaluation.baselines import against_baselines
+from emos.evaluation.comparison import FORECASTERS, POOLED, by_market, compare, event_scores
+from emos.evaluation.profit import pays_after_costs, trading_record
+from emos.evaluation.resolved import Resolved
+from emos.evaluation.verdicts import confidence_sequence, daily_means, daily_variance
 from emos.layers.classes import class_outcomes, class_probabilities
 from emos.layers.confidence import tier_record
-from emos.markets.ladders import as_matrix
 from emos.model.equations import named
-from emos.scoring.baselines import against_baselines
-from emos.scoring.calibration import Reliability, binary_scores, multiclass_scores
-from emos.scoring.comparison import FORECASTERS, POOLED, by_market, compare, event_scores
-from emos.scoring.resolved import Resolved
-from emos.scoring.verdicts import confidence_sequence, daily_means, daily_variance
-from emos.stations import Stations
+from emos.scores.calibration import Reliability, binary_scores, multiclass_scores
 from emos.trading.edges import POOL
 from emos.trading.policy import Policy
-from emos.trading.record import pays_after_costs, trading_record
 
 _RECENT_FORECASTS = 14
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from emos.records import TERMS
+from emos.core.records import TERMS
 from emos.trading.policy import Policy, fee_rate, least_shares
 
 SIDES = ("yes", "no")

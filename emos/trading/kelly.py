@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import optimize
 
-from emos.arrays import Array
+from emos.core.arrays import Array
 
 _LEAST_WEALTH = 1e-3
 # Under a cent, a stake is the solver's noise.

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from emos.arrays import Array
+from emos.core.arrays import Array
+from emos.core.ladders import EVENT_KEY
+from emos.core.records import PASS, TRADE, empty
+from emos.core.timeline import instants, is_public
 from emos.layers.stack import Layers
-from emos.markets.ladders import EVENT_KEY
-from emos.records import PASS, TRADE, empty
-from emos.timeline import instants, is_public
 from emos.trading.edges import SIDES
 from emos.trading.kelly import Bets, allocate
 from emos.trading.policy import Policy

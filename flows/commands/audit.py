@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from emos.evaluation.audit import audit
+from emos.evaluation.audit_words import calibration_in_words, caveats, market_in_words, named_scores
 from emos.report.formats import interval, number, percent, to_json
 from emos.report.page import render_page
-from emos.scoring.audit import audit
-from emos.scoring.audit_words import calibration_in_words, caveats, market_in_words, named_scores
 from flows.display.console import say, show, show_json, table
 from flows.display.files import write_files
 from flows.display.scores import show_trial

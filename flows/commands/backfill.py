@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import typer
 from rich.filesize import decimal
 
-from emos.errors import EmosError, InputError
+from emos.core.errors import EmosError, InputError
 from flows.commands.run import settle_stations, utc_now
 from flows.display.console import say, show, show_json, table
 from flows.display.progress import Progress, describe, report_problems, total_cost

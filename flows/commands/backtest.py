@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emos.forecasting.backtest import backtest, days_to_replay
-from emos.forecasting.forecaster import TRAINING_LEADS, Forecaster
-from emos.forecasting.rivals import compare_recipes
-from emos.model.recipes import Recipe
+from emos.core.stations import Stations
+from emos.core.timeline import Schedule
+from emos.evaluation.backtest import backtest, days_to_replay
+from emos.evaluation.paper import replayed_trades
+from emos.evaluation.rivals import compare_recipes
+from emos.features.recipes import Recipe
+from emos.pipeline.forecaster import TRAINING_LEADS, Forecaster
 from emos.report.files import Report
 from emos.report.health import health, settlements
-from emos.stations import Stations
-from emos.timeline import Schedule
-from emos.trading.paper import replayed_trades
 from emos.trading.policy import Policy
 from flows.display.console import say
 from ingest.attribution import credits

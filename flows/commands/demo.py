@@ -4,7 +4,7 @@ import datetime as dt
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from emos.model.recipes import recipe_named
+from emos.features.recipes import recipe_named
 from emos.simulation import Simulation
 from emos.trading.policy import Policy
 from flows.commands.backtest import Replay, replay_report

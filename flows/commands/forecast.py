@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from emos.errors import NotEnoughDataError
-from emos.forecasting.forecaster import MIN_VERIFIED_DAYS, TRAINING_LEADS, Forecaster
-from emos.forecasting.outlook import Outlook, coming_days, make_outlook
-from emos.model.recipes import Recipe
-from emos.records import Records
+from emos.core.errors import NotEnoughDataError
+from emos.core.records import Records
+from emos.core.stations import Station, Stations
+from emos.core.timeline import DAY, Schedule, instant
+from emos.evaluation.paper import advice_on, settled
+from emos.features.recipes import Recipe
+from emos.pipeline.forecaster import MIN_VERIFIED_DAYS, TRAINING_LEADS, Forecaster
+from emos.pipeline.outlook import Outlook, coming_days, make_outlook
 from emos.report.ladders import describe_ladders
-from emos.stations import Station, Stations
-from emos.timeline import DAY, Schedule, instant
-from emos.trading.paper import advice_on, settled
 from emos.trading.policy import Policy
 from flows.display.console import say, show_json
 from flows.display.ladders import show_ladders

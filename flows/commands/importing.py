@@ -4,7 +4,7 @@ import datetime as dt
 from pathlib import Path
 from typing import Any
 
-from emos.errors import InputError
+from emos.core.errors import InputError
 from flows.display.console import show, show_json, table
 from flows.workspace import Workspace
 from ingest.files.account import NO_VALUE

@@ -5,16 +5,16 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from emos.forecasting.outlook import NO_VENUE, Outlook
-from emos.records import Records
+from emos.core.records import Records
+from emos.core.settlement.observed import with_observed
+from emos.core.settlement.screening import NAMED_FOR
+from emos.core.timeline import instant
+from emos.evaluation.paper import Advice, settled
+from emos.evaluation.resolved import VERDICT_LEAD, resolve
+from emos.pipeline.outlook import NO_VENUE, Outlook
 from emos.report.files import Report
 from emos.report.health import health, settlements
 from emos.report.ladders import describe_ladders
-from emos.scoring.resolved import VERDICT_LEAD, resolve
-from emos.settlement.observed import with_observed
-from emos.settlement.screening import NAMED_FOR
-from emos.timeline import instant
-from emos.trading.paper import Advice, settled
 from flows.workspace import Workspace
 from ingest.attribution import credits
 from ingest.store import Snapshot, issued

@@ -3,11 +3,11 @@
 import datetime as dt
 from collections.abc import Callable
 
-from emos.errors import EmosError, NotEnoughDataError
-from emos.model.recipes import recipe_named
-from emos.stations import Station
-from emos.timeline import instant
-from emos.trading.paper import advice_on, settled
+from emos.core.errors import EmosError, NotEnoughDataError
+from emos.core.stations import Station
+from emos.core.timeline import instant
+from emos.evaluation.paper import advice_on, settled
+from emos.features.recipes import recipe_named
 from flows.commands.forecast import Question, outlook_at
 from flows.commands.report import issued_report
 from flows.display.console import say

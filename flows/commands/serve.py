@@ -11,7 +11,7 @@ from pathlib import Path
 
 import requests
 
-from emos.errors import EmosError, InputError
+from emos.core.errors import EmosError, InputError
 from flows.display.console import say
 from flows.workspace import Workspace
 

@@ -2,7 +2,7 @@
 
 import datetime as dt
 
-from emos.stations import Station
+from emos.core.stations import Station
 from flows.display.console import show, show_json, table
 
 

@@ -3,7 +3,7 @@
 import datetime as dt
 from typing import Any
 
-from emos.errors import EmosError
+from emos.core.errors import EmosError
 from emos.report.formats import NOTHING, number, set_aside_lines
 from emos.report.health import health, settlements
 from flows.display.console import show, show_json, table

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from emos.errors import EmosError, InputError
+from emos.core.errors import EmosError, InputError
 from flows.display.console import say, show, show_json, table
 from flows.workspace import Workspace
 from ingest.store import copies, removal

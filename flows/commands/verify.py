@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from emos.errors import EmosError, NotEnoughDataError
-from emos.forecasting.fidelity import check_fidelity
-from emos.forecasting.forecaster import FORECAST_KEY
-from emos.forecasting.outlook import Outlook
+from emos.core.errors import EmosError, NotEnoughDataError
+from emos.core.settlement.observed import with_observed
+from emos.evaluation.resolved import VERDICT_LEAD
 from emos.layers.classes import class_outcomes, class_probabilities
 from emos.layers.recalibration import try_maps
-from emos.scoring.resolved import VERDICT_LEAD
-from emos.settlement.observed import with_observed
+from emos.pipeline.fidelity import check_fidelity
+from emos.pipeline.forecaster import FORECAST_KEY
+from emos.pipeline.outlook import Outlook
 from flows.display.console import show, show_json
 from flows.display.scores import show_trial
 from flows.workspace import Workspace

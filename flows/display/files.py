@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from emos.errors import InputError
+from emos.core.errors import InputError
 
 _OPENING_BYTES = 4096
 # How each file begins when emos has written it.

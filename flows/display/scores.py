@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from emos.report.formats import NOTHING, interval, market_name, number, profit_beside_control, set_aside_lines, wait
-from emos.scoring.intervals import Estimate
+from emos.scores.intervals import Estimate
 from flows.display.console import say, show, table
 
 

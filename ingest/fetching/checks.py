@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from emos.stations import Station, Stations
+from emos.core.stations import Station, Stations
 from ingest.fetching.http import FeedError
 from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
 from ingest.fetching.runner import run_jobs

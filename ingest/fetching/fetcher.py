@@ -7,8 +7,8 @@ from typing import Protocol
 
 import pandas as pd
 
-from emos.errors import InputError
-from emos.stations import Stations
+from emos.core.errors import InputError
+from emos.core.stations import Stations
 from ingest.fetching.http import Http
 from ingest.fetching.jobs import Batch, Feeds, Job, Ledger, Wanted
 from ingest.fetching.runner import OfflineError, run_jobs

@@ -14,7 +14,7 @@ from urllib.parse import quote_plus, urlsplit
 import requests
 import urllib3
 
-from emos.errors import EmosError
+from emos.core.errors import EmosError
 from ingest.fetching.patience import Patience
 from ingest.settings import Settings
 

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 import pandas as pd
 
-from emos.records import INSTANT
-from emos.stations import Station
+from emos.core.records import INSTANT
+from emos.core.stations import Station
 from ingest.fetching.http import FeedError, Http, QuotaError
 from ingest.settings import Settings
 from ingest.store import Snapshot, schema

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from emos.errors import EmosError
+from emos.core.errors import EmosError
 from ingest.fetching.http import Http
 from ingest.fetching.jobs import Batch, Feeds, Job
 from ingest.settings import Settings

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from emos.arrays import Array
-from emos.errors import InputError
-from emos.scoring.audit import CONSTITUENT
+from emos.core.arrays import Array
+from emos.core.errors import InputError
+from emos.evaluation.audit import CONSTITUENT
 from ingest.files import cells
 from ingest.files.account import NO_VALUE, Account
 from ingest.files.dates import Calendar

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from emos.arrays import Array
-from emos.errors import InputError
-from emos.stations import Stations
+from emos.core.arrays import Array
+from emos.core.errors import InputError
+from emos.core.stations import Stations
 from ingest.files.sheet import CellError
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "m", "-", "–", "—", "\\n"})

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from emos.arrays import Array
-from emos.errors import InputError
+from emos.core.arrays import Array
+from emos.core.errors import InputError
 from ingest.files.cells import is_missing, require
 from ingest.files.sheet import CellError, Sheet
 

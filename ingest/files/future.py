@@ -5,9 +5,9 @@ import datetime as dt
 import numpy as np
 import pandas as pd
 
-from emos.arrays import Array
-from emos.stations import Stations
-from emos.timeline import DAY, HOUR, instant, instants
+from emos.core.arrays import Array
+from emos.core.stations import Stations
+from emos.core.timeline import DAY, HOUR, instant, instants
 from ingest.files.sheet import Sheet
 
 CLOCK_ERROR = 1 * HOUR

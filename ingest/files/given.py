@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from emos.errors import InputError
-from emos.stations import Station, Stations
+from emos.core.errors import InputError
+from emos.core.stations import Station, Stations
 from ingest.files import cells
 from ingest.files.sheet import CellError, Sheet
 

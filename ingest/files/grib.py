@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from emos.arrays import Array
-from emos.errors import InputError
-from emos.stations import Station, Stations
-from emos.timeline import DAY, HOUR, at_local_time, day_starts, instant, instants, local_dates
+from emos.core.arrays import Array
+from emos.core.errors import InputError
+from emos.core.stations import Station, Stations
+from emos.core.timeline import DAY, HOUR, at_local_time, day_starts, instant, instants, local_dates
 from ingest.files.account import Account
 from ingest.files.future import CLOCK_ERROR
 from ingest.files.given import one_station

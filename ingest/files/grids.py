@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from emos.arrays import Array
-from emos.stations import Station
+from emos.core.arrays import Array
+from emos.core.stations import Station
 from ingest.forecasts.geometry import distances_km, nearby, nearest_points
 
 MAX_POINTS = 30_000_000

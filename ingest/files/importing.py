@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from emos.errors import InputError
-from emos.markets.ladders import bin_label, first_overlap
-from emos.records import BIN
-from emos.settlement.truths import TRUTH_COUNTED
-from emos.timeline import instants
+from emos.core.errors import InputError
+from emos.core.ladders import bin_label, first_overlap
+from emos.core.records import BIN
+from emos.core.timeline import instants
+from emos.core.truths import TRUTH_COUNTED
 from ingest.files.tables import Parsed
 from ingest.store import Store, Transaction, Written, schema
 from ingest.store.imports import STORED_IN, summarise_runs

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from emos.errors import InputError
+from emos.core.errors import InputError
 from ingest.files.dates import Calendar
 from ingest.files.sheet import CellError, Sheet
 

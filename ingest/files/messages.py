@@ -14,9 +14,9 @@ import eccodes
 import numpy as np
 import pandas as pd
 
-from emos.errors import InputError
-from emos.stations import Station
-from emos.units import KELVIN_AT_0C, is_impossible
+from emos.core.errors import InputError
+from emos.core.stations import Station
+from emos.core.units import KELVIN_AT_0C, is_impossible
 from ingest.files.account import Account
 from ingest.files.grids import Grids, NoCoordinatesError, parameter, values
 from ingest.files.packing import is_packed, unpacked

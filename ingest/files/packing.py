@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from emos.errors import InputError
+from emos.core.errors import InputError
 
 MAX_BYTES = 500_000_000
 _PART_BYTES = 1 << 24

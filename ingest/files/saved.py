@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from emos.errors import InputError
-from emos.forecasting.forecaster import FORECAST_KEY
-from emos.forecasting.outlook import Outlook, shared_with_bins
+from emos.core.errors import InputError
+from emos.core.ladders import numbered
+from emos.core.records import DATE
 from emos.layers.stack import Layers
-from emos.markets.ladders import numbered
 from emos.model.fit import Fit
-from emos.records import DATE
+from emos.pipeline.forecaster import FORECAST_KEY
+from emos.pipeline.outlook import Outlook, shared_with_bins
 
 
 def read_backtest(folder: Path) -> Outlook:

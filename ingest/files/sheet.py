@@ -16,8 +16,8 @@ import pandas as pd
 import pyarrow
 import pyarrow.parquet
 
-from emos.arrays import Array
-from emos.errors import InputError
+from emos.core.arrays import Array
+from emos.core.errors import InputError
 from ingest.files.account import Account
 from ingest.files.packing import MAX_BYTES, require_within, unpacked
 

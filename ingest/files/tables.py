@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from emos.arrays import Array
-from emos.settlement.truths import METAR, TRUTHS
-from emos.stations import Stations
-from emos.timeline import in_utc
-from emos.units import is_impossible, to_celsius
+from emos.core.arrays import Array
+from emos.core.stations import Stations
+from emos.core.timeline import in_utc
+from emos.core.truths import METAR, TRUTHS
+from emos.core.units import is_impossible, to_celsius
 from ingest.files import cells
 from ingest.files.account import NO_VALUE, Account
 from ingest.files.dates import Calendar

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from emos.stations import Station
+from emos.core.stations import Station
 from ingest.fetching.http import FeedError
 from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Wanted, midnight
 from ingest.forecasts import grib

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from emos.stations import Station
+from emos.core.stations import Station
 from ingest.fetching.answers import CamelContract, Contract, ContractError, Instant
 from ingest.fetching.http import AbsentError, Service
 from ingest.fetching.jobs import Cost, Feeds, chunks

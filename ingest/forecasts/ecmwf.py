@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from emos.stations import Station
+from emos.core.stations import Station
 from ingest.fetching.answers import Contract, ContractError
 from ingest.fetching.http import FeedError, Service
 from ingest.fetching.jobs import Cost, Feeds

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from emos.arrays import Array
+from emos.core.arrays import Array
 
 _EARTH_RADIUS_KM = 6371.0
 # Wider than the spacing of any grid that is worth reading.

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from emos.arrays import Array
-from emos.stations import Station
-from emos.units import KELVIN_AT_0C
+from emos.core.arrays import Array
+from emos.core.stations import Station
+from emos.core.units import KELVIN_AT_0C
 from ingest.fetching.http import FeedError, RefusedError, Service
 from ingest.fetching.jobs import Feeds
 from ingest.forecasts.geometry import distances_km, nearest_points

@@ -9,7 +9,7 @@ from functools import partial
 
 import pandas as pd
 
-from emos.units import is_impossible, to_celsius
+from emos.core.units import is_impossible, to_celsius
 from ingest.fetching.answers import ContractError
 from ingest.fetching.http import FeedError
 from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight, stretches

@@ -9,7 +9,7 @@ from itertools import chain, pairwise
 
 import pandas as pd
 
-from emos.records import INSTANT
+from emos.core.records import INSTANT
 from ingest.fetching.answers import ContractError
 
 _COLUMNS = ["station", "runtime", "ftime", "txn", "xnd"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
-from emos.stations import Station
+from emos.core.stations import Station
 from ingest.fetching.answers import ContractError
 from ingest.fetching.http import Service
 from ingest.fetching.jobs import Cost, Feeds

@@ -13,9 +13,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from emos.arrays import Array
-from emos.stations import Station
-from emos.timeline import UNDOCUMENTED_RUN_DELAY
+from emos.core.arrays import Array
+from emos.core.stations import Station
+from emos.core.timeline import UNDOCUMENTED_RUN_DELAY
 from ingest.fetching.answers import Contract, ContractError, UnixSeconds
 from ingest.fetching.http import AbsentError, FeedError, RefusedError, Service
 from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, chunks

@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Sequence
 from functools import partial
 
-from emos.stations import Station
+from emos.core.stations import Station
 from ingest.fetching.jobs import ONE_DAY, Batch, Feeds, Job, Ledger, Wanted, midnight, stretches
 from ingest.forecasts import open_meteo, previous_runs
 from ingest.forecasts.dynamical import PointApi

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from emos.settlement.truths import METAR
-from emos.stations import Station
-from emos.timeline import day_range, moment_of
+from emos.core.stations import Station
+from emos.core.timeline import day_range, moment_of
+from emos.core.truths import METAR
 from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight, stretches
 from ingest.forecasts.open_meteo import LOCATIONS_PER_REQUEST, VARIABLE, Model, OpenMeteo, hourly_series, hours_from
 from ingest.forecasts.samples import Samples, keep

@@ -8,11 +8,11 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from emos.arrays import Array
-from emos.settlement.truths import METAR
-from emos.stations import Station
-from emos.timeline import HOUR, day_range, in_utc, instant, local_dates
-from emos.units import is_impossible
+from emos.core.arrays import Array
+from emos.core.stations import Station
+from emos.core.timeline import HOUR, day_range, in_utc, instant, local_dates
+from emos.core.truths import METAR
+from emos.core.units import is_impossible
 from ingest.fetching.jobs import Batch, Cost, Feeds
 from ingest.store import schema
 

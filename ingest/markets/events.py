@@ -9,9 +9,9 @@ from typing import Annotated, Protocol
 import numpy as np
 from pydantic import Field
 
-from emos.markets.ladders import covers_once
-from emos.settlement.truths import Counts
-from emos.stations import Station
+from emos.core.ladders import covers_once
+from emos.core.stations import Station
+from emos.core.truths import Counts
 from ingest.fetching.answers import ContractError
 from ingest.fetching.jobs import Cost, Feeds
 

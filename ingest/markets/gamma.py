@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from emos.settlement.truths import Counts
+from emos.core.truths import Counts
 from ingest.fetching.answers import CamelContract, ContractError
 from ingest.markets.events import Bin, Event, Price, Shares, Skipped, UnusableError, month_number, whole_ladder
 

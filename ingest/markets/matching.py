@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from emos.stations import Station
+from emos.core.stations import Station
 from ingest.fetching.jobs import NOTE
 from ingest.markets.events import Event, Skipped, Venue, conflict
 

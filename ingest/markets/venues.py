@@ -8,7 +8,7 @@ from functools import partial
 
 import pandas as pd
 
-from emos.stations import Station
+from emos.core.stations import Station
 from ingest.fetching.answers import ContractError
 from ingest.fetching.http import FeedError, QuotaError
 from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
-from emos.records import DATE, INSTANT
-from emos.settlement.truths import CLIMATE_REPORT
-from emos.stations import Station
-from emos.timeline import instants
-from emos.units import is_impossible, to_celsius
+from emos.core.records import DATE, INSTANT
+from emos.core.stations import Station
+from emos.core.timeline import instants
+from emos.core.truths import CLIMATE_REPORT
+from emos.core.units import is_impossible, to_celsius
 from ingest.fetching.answers import Contract, Instant
 from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
 from ingest.observations import iem

@@ -7,11 +7,11 @@ from functools import partial
 
 import pandas as pd
 
-from emos.records import INSTANT
-from emos.settlement.metar import daily_maxima, temperature_c
-from emos.settlement.truths import METAR
-from emos.stations import Stations
-from emos.timeline import DAY, HOUR, OBSERVATION_DELAY, instant, instants, is_public
+from emos.core.records import INSTANT
+from emos.core.settlement.metar import daily_maxima, temperature_c
+from emos.core.stations import Stations
+from emos.core.timeline import DAY, HOUR, OBSERVATION_DELAY, instant, instants, is_public
+from emos.core.truths import METAR
 from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight, stretches
 from ingest.observations import aviationweather, iem
 from ingest.store import Transaction, schema

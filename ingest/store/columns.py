@@ -9,9 +9,9 @@ import pandas as pd
 import zarr
 from zarr.codecs import BloscCodec, Crc32cCodec
 
-from emos.arrays import Array
-from emos.records import DATE, INSTANT, LABEL
-from emos.timeline import in_utc, instants
+from emos.core.arrays import Array
+from emos.core.records import DATE, INSTANT, LABEL
+from emos.core.timeline import in_utc, instants
 from ingest.store.integrity import decoding, require_present
 from ingest.store.schema import TEXT
 

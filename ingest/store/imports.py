@@ -8,9 +8,9 @@ from functools import partial
 
 import pandas as pd
 
-from emos.errors import InputError
-from emos.records import summarise_members
-from emos.timeline import instants
+from emos.core.errors import InputError
+from emos.core.records import summarise_members
+from emos.core.timeline import instants
 from ingest.store import schema
 from ingest.store.schema import IMPORT_NUMBER
 from ingest.store.tables import Transaction

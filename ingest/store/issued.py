@@ -8,13 +8,13 @@ from typing import TypeVar
 import pandas as pd
 import pyarrow.json
 
-from emos.forecasting.forecaster import FORECAST_KEY
-from emos.forecasting.outlook import Outlook, shared_with_bins
+from emos.core.ladders import numbered
+from emos.core.records import INSTANT
+from emos.evaluation.paper import Advice
 from emos.layers.stack import Layers
-from emos.markets.ladders import numbered
 from emos.model.fit import Fit
-from emos.records import INSTANT
-from emos.trading.paper import Advice
+from emos.pipeline.forecaster import FORECAST_KEY
+from emos.pipeline.outlook import Outlook, shared_with_bins
 from ingest.store import schema
 from ingest.store.tables import Snapshot, Transaction
 

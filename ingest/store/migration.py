@@ -5,7 +5,7 @@ from typing import Any, cast
 import numpy as np
 import zarr
 
-from emos.arrays import Array
+from emos.core.arrays import Array
 from ingest.store import schema
 from ingest.store.columns import BLOCK_ROWS, BLOCKS_PER_READ, Column
 from ingest.store.integrity import DamageError, decoding

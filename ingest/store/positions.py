@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from emos.stations import Station
+from emos.core.stations import Station
 from ingest.forecasts.geometry import distances_km
 from ingest.store import schema
 from ingest.store.tables import Snapshot, Transaction

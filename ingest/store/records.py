@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from emos.errors import InputError
-from emos.markets.quotes import MAX_PRICE_AGE
-from emos.records import BIN, COLUMNS, Records
-from emos.settlement.metar import spikes
-from emos.settlement.screening import NAMED_FOR, screened
-from emos.stations import Stations
-from emos.timeline import LAYERS_REACH, Schedule, instants
+from emos.core.errors import InputError
+from emos.core.quotes import MAX_PRICE_AGE
+from emos.core.records import BIN, COLUMNS, Records
+from emos.core.settlement.metar import spikes
+from emos.core.settlement.screening import NAMED_FOR, screened
+from emos.core.stations import Stations
+from emos.core.timeline import LAYERS_REACH, Schedule, instants
 from ingest.store import schema
 from ingest.store.positions import moved
 from ingest.store.tables import Snapshot

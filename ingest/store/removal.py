@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from emos.arrays import Array
-from emos.settlement.truths import METAR, TRUTH_OF_BASIS
-from emos.stations import Stations
-from emos.timeline import DAY, instants, local_dates
+from emos.core.arrays import Array
+from emos.core.stations import Stations
+from emos.core.timeline import DAY, instants, local_dates
+from emos.core.truths import METAR, TRUTH_OF_BASIS
 from ingest.store import schema
 from ingest.store.records import IMPORTED_SUFFIX
 from ingest.store.tables import Snapshot, Transaction

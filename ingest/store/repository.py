@@ -15,7 +15,7 @@ import numpy as np
 import zarr
 from filelock import FileLock
 
-from emos.errors import EmosError
+from emos.core.errors import EmosError
 from ingest.store.integrity import DamageError, decoding, first_words, require_sealed, seal
 from ingest.store.migration import migrate
 from ingest.store.schema import FORMAT_VERSION, TABLES

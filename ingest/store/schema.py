@@ -5,7 +5,7 @@ Each table is a Zarr group of equally long arrays along `row`. Tables may be add
 
 from dataclasses import dataclass, replace
 
-from emos.records import BIN, COLUMNS, DATE, EVENT, INSTANT, LABEL, NUMBER, PASS, QUOTE, RUN, TERMS, TRADE
+from emos.core.records import BIN, COLUMNS, DATE, EVENT, INSTANT, LABEL, NUMBER, PASS, QUOTE, RUN, TERMS, TRADE
 
 FORMAT_VERSION = 2
 

@@ -11,8 +11,8 @@ import pandas as pd
 import zarr
 from numpy.typing import ArrayLike
 
-from emos.arrays import Array
-from emos.records import LABEL, empty
+from emos.core.arrays import Array
+from emos.core.records import LABEL, empty
 from ingest.store.columns import BLOCK_ROWS, BLOCKS_PER_READ, Column
 from ingest.store.schema import DEFAULTS, IMPORT_NUMBER, TABLES, Table
 

@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 from scipy import integrate
 
-from emos.forecasting.bins import cdf, forecast_crps
-from emos.forecasting.forecaster import Forecaster
-from emos.forecasting.outlook import coming_days, make_outlook
-from emos.model.recipes import recipe_named
+from emos.core.timeline import DAY, HOUR, Schedule, day_range, in_utc
+from emos.distributions.forecast import cdf, forecast_crps
+from emos.features.recipes import recipe_named
+from emos.pipeline.forecaster import Forecaster
+from emos.pipeline.outlook import coming_days, make_outlook
 from emos.simulation import Simulation
-from emos.timeline import DAY, HOUR, Schedule, day_range, in_utc
 from emos.trading.policy import Policy
 from flows.commands.forecast import Question, ladders_at
 from ingest.store.records import load_records

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from emos.model.recipes import recipe_named
-from emos.model.screening import screen
+from emos.features.recipes import recipe_named
+from emos.features.screening import screen
 from emos.simulation import Simulation
 from emos.trading.policy import Policy
 from flows.commands.forecast import Question, ladders_at

@@ -4,8 +4,8 @@ import pytest
 import scoringrules
 from scipy import integrate
 
-from emos.forecasting.bins import forecast_crps
-from emos.model.distributions import FAMILIES, TabulatedCrps, standard_cdf, standard_crps
+from emos.distributions.forecast import forecast_crps
+from emos.distributions.kernels import FAMILIES, TabulatedCrps, standard_cdf, standard_crps
 
 
 def crps(mu, sigma, observed, nu, family="t"):

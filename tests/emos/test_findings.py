@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from emos.scoring.findings import judge_against_market, judge_calibration
+from emos.evaluation.findings import judge_against_market, judge_calibration
 
 FILES = 4000 if "LONG_TESTS" in os.environ else 300
 

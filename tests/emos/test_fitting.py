@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from emos.model.distributions import FAMILIES
+from emos.core.timeline import DAY, HOUR, day_range, in_utc
+from emos.distributions.kernels import FAMILIES
+from emos.features.assembly import predictors
+from emos.features.history import History, Runs
+from emos.features.recipes import recipe_named
 from emos.model.fit import Fit
-from emos.model.history import History, Runs
-from emos.model.predictors import predictors
-from emos.model.recipes import recipe_named
 from emos.model.training import Trainer, objective_for
-from emos.timeline import DAY, HOUR, day_range, in_utc
 
 LATER = np.datetime64("2100-01-04", "us")
 

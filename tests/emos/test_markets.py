@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import emos
+from emos.core.units import whole_degrees
 from emos.simulation import Simulation
-from emos.units import whole_degrees
 from tests.support.simulated import replayed
 
 SIMULATION = Simulation(stations=1, days=40, max_members=2)

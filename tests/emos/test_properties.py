@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from emos.errors import NotEnoughDataError
+from emos.core.errors import NotEnoughDataError
+from emos.core.timeline import HOUR, in_utc
 from emos.simulation import Simulation
-from emos.timeline import HOUR, in_utc
 from tests.support.simulated import replayed
 
 RECIPES = ["adaptive", "classic"]

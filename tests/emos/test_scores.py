@@ -7,11 +7,11 @@ import xarray as xr
 from scipy import stats
 from sklearn import calibration, isotonic, metrics
 
+from emos.evaluation.verdicts import confidence_sequence, is_calibrated, judge, weak_layer
 from emos.layers import recalibration
-from emos.scoring import scores as ours
-from emos.scoring.calibration import Reliability, binary_scores
-from emos.scoring.intervals import mean_with_interval, wilson
-from emos.scoring.verdicts import confidence_sequence, is_calibrated, judge, weak_layer
+from emos.scores import probability as ours
+from emos.scores.calibration import Reliability, binary_scores
+from emos.scores.intervals import mean_with_interval, wilson
 
 RANDOM = np.random.default_rng(0)
 P = np.round(RANDOM.uniform(0.02, 0.98, 3000), 2) + 0.001

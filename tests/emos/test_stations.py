@@ -3,8 +3,8 @@ import datetime as dt
 
 import pytest
 
-from emos.errors import InputError
-from emos.stations import load_stations
+from emos.core.errors import InputError
+from emos.core.stations import load_stations
 
 COUNTS = {"wunderground": "all_reports", "noaa_wrh_timeseries": "all_reports", "awc_routine_metar": "routine_reports"}
 NEW = "EDDH:\n  city: Hamburg\n  latitude: 53.63\n  longitude: 9.99\n  elevation_m: 16\n  timezone: Europe/Berlin\n"

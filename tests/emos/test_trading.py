@@ -7,15 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize
 
+from emos.core.records import TRADE, empty
+from emos.evaluation.paper import replayed_trades
+from emos.evaluation.profit import pays_after_costs, trading_record
 from emos.layers.pool import Pool
 from emos.layers.stack import Layers
-from emos.records import TRADE, empty
 from emos.trading.edges import with_edges
 from emos.trading.kelly import Bets, allocate
-from emos.trading.paper import replayed_trades
 from emos.trading.policy import Policy, fee_rate
 from emos.trading.portfolio import Account, advise, as_booked, passes
-from emos.trading.record import pays_after_costs, trading_record
 
 LOOSE = Policy(bin_cap=1, event_cap=1, open_cap=0.9, assumed_depth_shares=1e9)
 NOTHING_HELD = Account(1000, empty(TRADE))

@@ -6,7 +6,7 @@ import time
 import pandas as pd
 import pytest
 
-from emos.errors import EmosError
+from emos.core.errors import EmosError
 from ingest.fetching import runner
 from ingest.store import schema
 from tests.conftest import NOWHERE

@@ -10,7 +10,7 @@ import sys
 import pandas as pd
 import pytest
 
-from emos.errors import EmosError
+from emos.core.errors import EmosError
 from emos.simulation import Simulation
 from ingest.files.importing import import_tables
 from ingest.files.tables import parse_table

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from emos.errors import EmosError
-from emos.stations import load_stations
-from emos.timeline import HOUR
+from emos.core.errors import EmosError
+from emos.core.stations import load_stations
+from emos.core.timeline import HOUR
 from ingest.forecasts.samples import daily_maxima
 from ingest.store import Store, schema
 from ingest.store.records import read_forecasts

@@ -8,8 +8,8 @@ import eccodes
 import numpy as np
 import pytest
 
-from emos.errors import InputError
-from emos.stations import load_stations
+from emos.core.errors import InputError
+from emos.core.stations import load_stations
 from ingest.files import packing
 from ingest.files.grib import parse_grib
 from tests.support.feeds import messages

@@ -7,7 +7,7 @@ import json
 import pandas as pd
 import pytest
 
-from emos.errors import EmosError
+from emos.core.errors import EmosError
 from ingest.store import Store, schema
 from tests.support.feeds import world
 from tests.support.feeds.server import Answer

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emos.errors import InputError
-from emos.stations import load_stations
+from emos.core.errors import InputError
+from emos.core.stations import load_stations
 from ingest.files import cells
 from ingest.files.dates import Calendar
 from ingest.files.sheet import CellError

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from metar import Metar
 
-from emos.settlement.metar import daily_maxima, maxima_so_far, spikes, temperature_c
-from emos.settlement.observed import with_observed
-from emos.settlement.truths import METAR
-from emos.stations import load_stations
-from emos.timeline import local_dates
-from emos.units import whole_degrees
+from emos.core.settlement.metar import daily_maxima, maxima_so_far, spikes, temperature_c
+from emos.core.settlement.observed import with_observed
+from emos.core.stations import load_stations
+from emos.core.timeline import local_dates
+from emos.core.truths import METAR
+from emos.core.units import whole_degrees
 from ingest.observations import aviationweather, iem
 from ingest.store import schema
 from tests.support.feeds import world

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from emos.errors import InputError
-from emos.stations import load_stations
+from emos.core.errors import InputError
+from emos.core.stations import load_stations
 from ingest.files.audit import parse_audit
 from ingest.files.tables import parse_table
 from ingest.store import schema

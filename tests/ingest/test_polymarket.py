@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emos.stations import load_stations
+from emos.core.stations import load_stations
 from ingest.fetching.http import FeedError
 from ingest.fetching.jobs import Wanted
 from ingest.markets import polymarket

@@ -5,7 +5,7 @@ import datetime as dt
 import pandas as pd
 import pytest
 
-from emos.units import whole_degrees
+from emos.core.units import whole_degrees
 from ingest.observations import iem
 from ingest.store import schema
 from tests.support.feeds import world

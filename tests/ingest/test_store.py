@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 import zarr
 
-from emos.timeline import DAY, in_utc
+from emos.core.timeline import DAY, in_utc
 from ingest.store import Store, StoreError, Written, schema
 
 

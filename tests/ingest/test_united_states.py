@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emos.errors import EmosError
-from emos.stations import load_stations
-from emos.units import whole_degrees
+from emos.core.errors import EmosError
+from emos.core.stations import load_stations
+from emos.core.units import whole_degrees
 from ingest.fetching.jobs import Batch
 from ingest.forecasts import nbm
 from ingest.markets import kalshi, kalshi_events

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
-from emos.model.recipes import recipe_named
+from emos.features.recipes import recipe_named
 from emos.trading.policy import Policy
 from flows.commands.backtest import Replay, replay_report
 from ingest.files.importing import import_tables

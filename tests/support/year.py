@@ -7,8 +7,8 @@ import json
 
 import pandas as pd
 
-from emos.errors import EmosError
-from emos.units import whole_degrees
+from emos.core.errors import EmosError
+from emos.core.units import whole_degrees
 from ingest.store import schema
 from tests.support.feeds import world
 from tests.support.feeds.markets import day_bounds

@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 
-from emos.stations import load_stations
+from emos.core.stations import load_stations
 
 STATIONS = load_stations()
 HOUR = dt.timedelta(hours=1)

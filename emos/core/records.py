@@ -1,0 +1,100 @@
+"""Everything that forecasts are made from and scored against, as plain tables."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from emos.core.arrays import ratio
+
+LABEL = "str"
+DATE = "datetime64[us]"
+INSTANT = "datetime64[us, UTC]"
+NUMBER = "float64"
+
+RUN = {"station": LABEL, "date": DATE, "source": LABEL, "init_time": INSTANT, "available_at": INSTANT}
+EVENT = {"venue": LABEL, "station": LABEL, "date": DATE}
+# An open end is −inf or +inf.
+BIN = EVENT | {"unit": LABEL, "low": NUMBER, "high": NUMBER}
+QUOTE = dict.fromkeys(("price", "bid", "ask", "bid_size", "ask_size"), NUMBER)
+# The taker's fee rate and the least order, where the market states them with its book.
+TERMS = dict.fromkeys(("fee_rate", "min_shares"), NUMBER)
+
+COLUMNS: dict[str, dict[str, str]] = {
+    # One run's daily maximum: the mean and variance over its members. `whole_day` is false for a
+    # run that began after local midnight.
+    "forecasts": RUN | {"tmax_c": NUMBER, "variance": NUMBER, "members": "int16", "whole_day": "bool"},
+    # `basis` is a truth's name for a maximum given as it is, or what counted for one derived from
+    # reports. `available_at` is set only where the value is known to have come late.
+    "observations": {"station": LABEL, "date": DATE, "basis": LABEL, "tmax_c": NUMBER, "available_at": INSTANT},
+    "prices": BIN | {"time": INSTANT} | QUOTE | TERMS,
+    # `settled_value` is the temperature that the venue says it settled on, where it says.
+    "results": BIN | {"settled_value": NUMBER},
+    "reports": {
+        "station": LABEL,
+        "time": INSTANT,
+        "available_at": INSTANT,
+        "routine": "bool",
+        "temperature_c": NUMBER,
+    },
+}
+# A paper trade. `cost` is of one share with its fee, and `trader` is the pool or its control.
+TRADE = (
+    BIN
+    | {"truth": LABEL, "decided_at": INSTANT, "lead": "int16", "trader": LABEL, "side": LABEL}
+    | dict.fromkeys(("cost", "edge", "stake", "p_model", "p_market", "p_pooled"), NUMBER)
+    | {"assumed_spread": "bool"}
+)
+# Why nothing was advised on a ladder.
+PASS = EVENT | {"decided_at": INSTANT, "reason": LABEL}
+# Values that are stored but not used. `what` is an observation or a report.
+SET_ASIDE = {"station": LABEL, "date": DATE, "what": LABEL, "value_c": NUMBER, "reason": LABEL, "known_at": INSTANT}
+
+
+def empty(columns: dict[str, str]) -> pd.DataFrame:
+    return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in columns.items()})
+
+
+@dataclass(frozen=True)
+class Records:
+    forecasts: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["forecasts"]))
+    observations: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["observations"]))
+    prices: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["prices"]))
+    results: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["results"]))
+    reports: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["reports"]))
+    set_aside: pd.DataFrame = field(default_factory=lambda: empty(SET_ASIDE))
+
+
+def summarise_members(members: pd.DataFrame) -> pd.DataFrame:
+    """Rows of the forecasts table from per-member maxima (the `RUN` columns, `member`, `tmax_c`).
+
+    The members of one `init_time` may be published one by one. Each row then describes those
+    that were public at its `available_at`, so a late member never alters an earlier row.
+    """
+    rows = members.assign(run=members["init_time"].fillna(members["available_at"]))
+    run = rows.groupby(["station", "date", "source", "run"], observed=True).ngroup().to_numpy()
+    member = pd.factorize(rows["member"], sort=True)[0]
+    order = np.lexsort((member, rows["available_at"].to_numpy(DATE), run))
+    run, member, values = run[order], member[order], pd.Series(rows["tmax_c"].to_numpy()[order])
+
+    deviation = values - (first := values.groupby(run).transform("first"))
+    replaced = deviation.groupby(run * (member.max() + 1) + member, sort=False).shift()
+    changes = pd.DataFrame(
+        {
+            "count": replaced.isna().astype(int),
+            "sum": deviation - replaced.fillna(0),
+            "squares": deviation**2 - replaced.fillna(0) ** 2,
+        }
+    )
+    last = (np.diff(run, append=-1) != 0) | (
+        np.diff(rows["available_at"].to_numpy(DATE)[order].view("int64"), append=0) != 0
+    )
+    totals = changes.groupby(run).cumsum()[last]
+    mean = totals["sum"] / totals["count"]
+    variance = ratio((totals["squares"] - mean * totals["sum"]).clip(lower=0), totals["count"] - 1)
+    summary = (
+        rows.iloc[order[last]][list(RUN)]
+        .set_axis(totals.index)
+        .assign(tmax_c=first[last] + mean, variance=variance, members=totals["count"].astype("int16"), whole_day=True)
+    )
+    return summary.reset_index(drop=True)

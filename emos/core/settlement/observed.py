@@ -1,0 +1,48 @@
+"""A station's observed daily maxima, read under one market rule."""
+
+import numpy as np
+import pandas as pd
+
+from emos.core.arrays import Array
+from emos.core.stations import Rule, Stations
+from emos.core.timeline import DAY, OBSERVATION_DELAY, day_range, in_utc, instants
+from emos.core.truths import TRUTHS
+from emos.core.units import to_celsius, whole_degrees
+
+
+def settled_c(celsius: Array, rule: Rule) -> Array:
+    """A reported temperature as the whole degree that the market reads, in °C."""
+    return to_celsius(whole_degrees(celsius, rule.unit), rule.unit)
+
+
+def observed_maxima(observations: pd.DataFrame, dates: Array, rule: Rule, zone: str) -> tuple[Array, Array]:
+    """The maximum on each of the consecutive `dates`, NaN where missing, and when it was public.
+
+    A maximum that the user imported is preferred to one that was fetched.
+    """
+    maxima = np.full(len(dates), np.nan)
+    available_at = rule.truth.ends(dates, zone) + OBSERVATION_DELAY
+    basis = observations["basis"].to_numpy()
+    day = (instants(observations["date"]) - dates[0]).astype("timedelta64[D]").astype(int)
+    values, late = observations["tmax_c"].to_numpy(), instants(observations["available_at"])
+    for name, read in ((rule.counts, settled_c(values, rule)), (rule.truth.name, values)):
+        rows = (basis == name) & (day >= 0) & (day < len(dates)) & ~np.isnan(values)
+        maxima[day[rows]] = read[rows]
+        available_at[day[rows]] = np.fmax(available_at[day[rows]], late[rows])
+    return maxima, available_at
+
+
+def with_observed(rows: pd.DataFrame, observations: pd.DataFrame, stations: Stations) -> pd.DataFrame:
+    """Add `observed_c` and `observed_at` to rows of `station`, `truth` and `date`, each under its date's rule."""
+    maxima, available_at = np.full(len(rows), np.nan), np.empty(len(rows), "datetime64[us]")
+    by_station = observations.groupby("station").indices
+    for (icao, truth), positions in rows.groupby(["station", "truth"]).indices.items():
+        station, dates = stations[icao], instants(rows["date"])[positions]
+        days = day_range(dates.min(), dates.max())
+        rules = [station.rule_for(TRUTHS[truth], date) for date in days.astype("datetime64[D]").tolist()]
+        day = (dates - days[0]) // DAY
+        for rule in set(rules):
+            under = np.array([one == rule for one in rules])[day]
+            found = observed_maxima(observations.iloc[by_station.get(icao, [])], days, rule, station.timezone)
+            maxima[positions[under]], available_at[positions[under]] = (values[day[under]] for values in found)
+    return rows.assign(observed_c=maxima, observed_at=in_utc(available_at))

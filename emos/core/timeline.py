@@ -1,0 +1,121 @@
+"""The rule of time, and the local days that it is applied to.
+
+In arrays, an instant is a UTC `datetime64[us]` and a date is a `datetime64` at midnight.
+"""
+
+import datetime as dt
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from emos.core.arrays import Array
+from emos.core.errors import InputError
+
+HOUR = np.timedelta64(1, "h")
+DAY = np.timedelta64(1, "D")
+
+OBSERVATION_DELAY = 1 * HOUR
+RESULT_DELAY = 2 * HOUR
+UNDOCUMENTED_RUN_DELAY = 12 * HOUR
+# Layers learn from this much of the past, and so need prices from a little longer ago.
+LAYERS_MEMORY = 364 * DAY
+LAYERS_REACH = LAYERS_MEMORY + 24 * DAY
+
+
+def is_public(available_at: Array, decided_at: Array | np.datetime64) -> Array:
+    """Whether a decision may use a fact. Every forecast, fit, price and layer asks here."""
+    return available_at <= decided_at
+
+
+def first_use(available_at: Array, decisions: Array) -> Array:
+    """For each fact, the position of the first of the ascending `decisions` that may use it.
+
+    A fact that none may use gets `len(decisions)`.
+    """
+    position = np.searchsorted(decisions, available_at)
+    usable = is_public(available_at, decisions[np.minimum(position, len(decisions) - 1)])
+    return np.where(usable, position, len(decisions))
+
+
+def instant(moment: dt.datetime) -> np.datetime64:
+    if moment.tzinfo is None:
+        raise InputError(f"The time {moment:%Y-%m-%d %H:%M} has no time zone. Add Z or an offset.")
+    return np.datetime64(moment.astimezone(dt.UTC).replace(tzinfo=None), "us")
+
+
+def moment_of(value: np.datetime64) -> dt.datetime:
+    moment: dt.datetime = pd.Timestamp(value, tz="UTC").to_pydatetime()
+    return moment
+
+
+def instants(column: pd.Series) -> Array:
+    """A frame's zone-aware times, or its dates, as an array."""
+    values: Array = column.to_numpy("datetime64[us]")
+    return values
+
+
+def in_utc(values: ArrayLike) -> pd.DatetimeIndex:
+    """An array of instants as a zone-aware column."""
+    return pd.DatetimeIndex(np.asarray(values, "datetime64[us]"), tz="UTC")
+
+
+def day_range(first: dt.date | np.datetime64, last: dt.date | np.datetime64) -> Array:
+    start, end = np.array([first, last], "datetime64[D]")
+    return np.arange(start, end + DAY).astype("datetime64[us]")
+
+
+def at_local_time(dates: Array, clock: dt.time, zone: str) -> Array:
+    """The instants at which `zone`'s clocks first show `clock`, or jump over it, on each date."""
+    wall = pd.DatetimeIndex(dates + np.timedelta64(dt.datetime.combine(dt.date.min, clock) - _MIDNIGHT))
+    aware = wall.tz_localize(zone, ambiguous=np.ones(len(wall), bool), nonexistent="shift_forward")
+    values: Array = aware.tz_convert(None).to_numpy("datetime64[us]")
+    return values
+
+
+def day_starts(dates: Array, zone: str, *, standard_time: bool = False) -> Array:
+    """When each local day begins: by the clock, or by standard time all the year round."""
+    starts = at_local_time(dates, dt.time(0), zone)
+    if not standard_time:
+        return starts
+    # In either hemisphere, standard time is the lesser of the January and July offsets.
+    years = dates.astype("datetime64[Y]")
+    probes = [(years + np.timedelta64(month, "M")).astype("datetime64[us]") for month in (0, 6)]
+    january, july = (at_local_time(probe, dt.time(0), zone) - probe for probe in probes)
+    standard: Array = dates + np.maximum(january, july)
+    return standard
+
+
+def local_dates(moments: Array, zone: str, *, standard_time: bool = False) -> Array:
+    dates: Array = in_utc(moments).tz_convert(zone).tz_localize(None).normalize().to_numpy("datetime64[us]")
+    if standard_time:
+        return np.where(moments < day_starts(dates, zone, standard_time=True), dates - DAY, dates)
+    return dates
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """When decisions are taken: at one local clock time, or at each station's time of an instant."""
+
+    clock: dt.time | dt.datetime
+
+    def clock_in(self, zone: str) -> dt.time:
+        if isinstance(self.clock, dt.datetime):
+            return self.clock.astimezone(ZoneInfo(zone)).time()
+        return self.clock
+
+    def decisions(self, dates: Array, lead: int, zone: str) -> Array:
+        """The moment of deciding for each date, `lead` days before it."""
+        days = dates - lead * DAY
+        moments = at_local_time(days, self.clock_in(zone), zone)
+        if isinstance(self.clock, dt.datetime):
+            # When clocks go back an hour repeats, and only the instant says which one is meant.
+            moments = np.where(
+                days == np.datetime64(self.clock.astimezone(ZoneInfo(zone)).date()), instant(self.clock), moments
+            )
+        return moments
+
+
+_MIDNIGHT = dt.datetime.combine(dt.date.min, dt.time(0))

@@ -1,0 +1,97 @@
+"""What a user would have without emos: climatology, and the sources as they come."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from emos.core.arrays import Array, ratio
+from emos.core.ladders import as_matrix
+from emos.core.settlement.observed import with_observed
+from emos.core.stations import Stations
+from emos.core.timeline import instants, is_public
+from emos.distributions.forecast import between, edge_cdfs, forecast_crps
+from emos.evaluation.verdicts import MIN_DAYS
+from emos.model.equations import named
+from emos.pipeline.forecaster import FORECAST_KEY
+from emos.scores import probability as scores
+from emos.scores.intervals import mean_with_interval
+
+CLIMATOLOGY = "climatology"
+_PLAIN_MEAN = "mean of the raw sources"
+_SEASON_DAYS = 15
+_MIN_CLIMATE_DAYS = 10
+_POINT_SIGMA_C = 1e-6
+
+
+def with_climatology(forecasts: pd.DataFrame, observations: pd.DataFrame, stations: Stations) -> pd.DataFrame:
+    """Add the mean and spread of the maxima near each date's time of year that its decision knew."""
+    sites = forecasts[["station", "truth"]].drop_duplicates()
+    days = with_observed(observations[["station", "date"]].drop_duplicates().merge(sites), observations, stations)
+    days = days[days["observed_c"].notna()]
+    known_by_site = days.groupby(["station", "truth"]).indices
+    moments = np.full((len(forecasts), 3), np.nan)
+    for site, rows in forecasts.groupby(["station", "truth"]).indices.items():
+        known = days.iloc[known_by_site.get(site, [])]
+        apart = np.abs(_day_of_year(forecasts["date"].iloc[rows])[:, None] - _day_of_year(known["date"]))
+        usable = is_public(instants(known["observed_at"]), instants(forecasts["decided_at"].iloc[rows])[:, None])
+        usable &= np.minimum(apart, 365 - apart) <= _SEASON_DAYS
+        moments[rows] = usable @ (known["observed_c"].to_numpy()[:, None] ** np.arange(3))
+    count, total, squares = moments.T
+    mean = np.where(count >= _MIN_CLIMATE_DAYS, ratio(total, count), np.nan)
+    return forecasts.assign(
+        climate_mu_c=mean, climate_sigma_c=np.sqrt(np.maximum(ratio(squares - mean * total, count - 1), 0))
+    )
+
+
+def baselines(forecasts: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Each baseline as normal forecasts, for the rows that it has. A source's own spread is left untouched."""
+    raw = forecasts[[f"raw:{source}" for source in named(forecasts, "raw")]]
+    moments = {
+        CLIMATOLOGY: (forecasts["climate_mu_c"], forecasts["climate_sigma_c"]),
+        _PLAIN_MEAN: (raw.mean(axis=1), 0.0),
+    }
+    for source in named(forecasts, "raw_variance"):
+        moments[f"{source} as issued"] = (forecasts[f"raw:{source}"], np.sqrt(forecasts[f"raw_variance:{source}"]))
+    common = forecasts[[*FORECAST_KEY, "observed_c", "crps"]].assign(family="normal", nu=np.inf)
+    tables = {
+        name: common.assign(mu_c=mu, sigma_c=np.maximum(sigma, _POINT_SIGMA_C)) for name, (mu, sigma) in moments.items()
+    }
+    tables = {name: table.dropna(subset=["mu_c", "sigma_c", "observed_c"]) for name, table in tables.items()}
+    return {name: table for name, table in tables.items() if len(table)}
+
+
+def against_baselines(forecasts: pd.DataFrame, bins: pd.DataFrame) -> list[dict[str, Any]]:
+    """By lead, the model and each baseline on the same days, and on the same events where there are any.
+
+    `beaten` is None where the days are too few to say.
+    """
+    rows = []
+    for name, table in baselines(forecasts).items():
+        for lead, theirs in table.assign(their_crps=forecast_crps(table)).groupby("lead"):
+            difference = mean_with_interval(
+                (theirs["crps"] - theirs["their_crps"]).to_numpy(), theirs["date"].to_numpy()
+            )
+            row = {"baseline": name, "lead": lead, "station_days": len(theirs), "crps_model": theirs["crps"].mean()}
+            row |= {"crps_baseline": theirs["their_crps"].mean(), "crps_difference": difference}
+            row["beaten"] = bool(difference.high < 0) if theirs["date"].nunique() >= MIN_DAYS else None
+            rows.append(
+                row | (_on_events(theirs, bins) if name != _PLAIN_MEAN and (bins["lead"] == lead).any() else {})
+            )
+    return rows
+
+
+def _on_events(theirs: pd.DataFrame, bins: pd.DataFrame) -> dict[str, Any]:
+    columns = [*FORECAST_KEY, "event", "low", "high", "unit", "won", "p_model", "p_market"]
+    ladders = bins[columns].merge(theirs)
+    if ladders.empty:
+        return {}
+    ladders["p_baseline"] = between(*edge_cdfs(ladders))
+    won = as_matrix(ladders, "won")
+    brier = {who: scores.brier(as_matrix(ladders, f"p_{who}"), won) for who in ("model", "baseline", "market")}
+    means = {f"brier_{who}": values.mean() for who, values in brier.items()}
+    return {"events": len(won), "brier_skill": scores.skill(brier["model"], brier["baseline"])} | means
+
+
+def _day_of_year(dates: pd.Series) -> Array:
+    return np.asarray(dates.dt.day_of_year.to_numpy(), "int16")
