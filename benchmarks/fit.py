@@ -35,17 +35,16 @@ def _compare(simulation: Simulation) -> str:
         records = install(simulation, Path(folder)).read(
             lambda snapshot: load_records(snapshot, stations, schedule, [1])
         )
-    rows = (
-        Forecaster(records, stations, recipe, schedule).epoch_on(simulation.last).predictors.dropna(subset="observed_c")
-    )
+    features = Forecaster(records, stations, recipe, schedule).epoch_on(simulation.last).features
+    rows = features.rows(features.days.dropna(subset="observed_c").index)
 
     objective = objective_for(rows, recipe, set())
     ours, our_seconds = _best_of_three(lambda: minimise(objective_for(rows, recipe, set())).point)
 
-    forecasts = rows.filter(like="forecast:").to_numpy()
+    forecasts = rows.corrected_c.to_numpy()
     present, forecasts = ~np.isnan(forecasts), np.nan_to_num(forecasts)
-    spreads = np.column_stack([np.ones(len(rows)), rows["variance:between"], rows["variance:within"]])
-    observed, floor = rows["observed_c"].to_numpy(), rows["absence_variance"].to_numpy() + MIN_SIGMA_C**2
+    spreads = np.column_stack([np.ones(len(rows)), rows.days["between_variance"], rows.days["within_variance"]])
+    observed, floor = rows.days["observed_c"].to_numpy(), rows.days["absence_variance"].to_numpy() + MIN_SIGMA_C**2
 
     def plain(point: Array) -> float:
         weights = np.exp(point[1:-4]) * present

@@ -8,7 +8,7 @@ import pandas as pd
 
 from emos.core.arrays import Array
 
-EVENT_KEY = ["venue", "station", "date"]
+EVENT_KEY = ["venue", "station", "target", "date"]
 
 
 def bin_label(low: float, high: float, unit: str) -> str:

@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from emos.core.arrays import ratio
+from emos.core.targets import TMAX
 
 LABEL = "str"
 DATE = "datetime64[us]"
 INSTANT = "datetime64[us, UTC]"
 NUMBER = "float64"
 
-RUN = {"station": LABEL, "date": DATE, "source": LABEL, "init_time": INSTANT, "available_at": INSTANT}
-EVENT = {"venue": LABEL, "station": LABEL, "date": DATE}
+RUN = {"station": LABEL, "target": LABEL, "date": DATE, "source": LABEL, "init_time": INSTANT, "available_at": INSTANT}
+EVENT = {"venue": LABEL, "station": LABEL, "target": LABEL, "date": DATE}
 # An open end is −inf or +inf.
 BIN = EVENT | {"unit": LABEL, "low": NUMBER, "high": NUMBER}
 QUOTE = dict.fromkeys(("price", "bid", "ask", "bid_size", "ask_size"), NUMBER)
@@ -21,12 +22,19 @@ QUOTE = dict.fromkeys(("price", "bid", "ask", "bid_size", "ask_size"), NUMBER)
 TERMS = dict.fromkeys(("fee_rate", "min_shares"), NUMBER)
 
 COLUMNS: dict[str, dict[str, str]] = {
-    # One run's daily maximum: the mean and variance over its members. `whole_day` is false for a
+    # One run's value for a day: the mean and variance over its members. `whole_day` is false for a
     # run that began after local midnight.
-    "forecasts": RUN | {"tmax_c": NUMBER, "variance": NUMBER, "members": "int16", "whole_day": "bool"},
+    "forecasts": RUN | {"value_c": NUMBER, "variance": NUMBER, "members": "int16", "whole_day": "bool"},
     # `basis` is a truth's name for a maximum given as it is, or what counted for one derived from
     # reports. `available_at` is set only where the value is known to have come late.
-    "observations": {"station": LABEL, "date": DATE, "basis": LABEL, "tmax_c": NUMBER, "available_at": INSTANT},
+    "observations": {
+        "station": LABEL,
+        "target": LABEL,
+        "date": DATE,
+        "basis": LABEL,
+        "value_c": NUMBER,
+        "available_at": INSTANT,
+    },
     "prices": BIN | {"time": INSTANT} | QUOTE | TERMS,
     # `settled_value` is the temperature that the venue says it settled on, where it says.
     "results": BIN | {"settled_value": NUMBER},
@@ -38,6 +46,24 @@ COLUMNS: dict[str, dict[str, str]] = {
         "temperature_c": NUMBER,
     },
 }
+FORECAST_KEY = ["station", "truth", "target", "date", "lead"]
+# A forecast. `fit` names its parameters, and `disputed` says that its sources are far apart.
+FORECAST = (
+    {"station": LABEL, "truth": LABEL, "target": LABEL, "date": DATE, "lead": "int64", "decided_at": INSTANT}
+    | {"unit": LABEL, "family": LABEL}
+    | dict.fromkeys(("mu_c", "sigma_c", "nu", "floor_c", "chance_of_less"), NUMBER)
+    | {"fit": LABEL, "provisional": "bool", "disputed": "bool", "observed_c": NUMBER, "observed_at": INSTANT}
+)
+LAYERED = ["p_raw", "p_model", "p_pooled", "p_sharpened", "confidence", "tier"]
+# A bin beside its forecast. `event` numbers the ladders, and `no_market` says why `p_market` is NaN.
+FORECAST_BIN = (
+    FORECAST
+    | BIN
+    | QUOTE
+    | TERMS
+    | dict.fromkeys((*LAYERED, "p_market"), NUMBER)
+    | {"event": "int64", "no_market": LABEL, "layers": LABEL}
+)
 # A paper trade. `cost` is of one share with its fee, and `trader` is the pool or its control.
 TRADE = (
     BIN
@@ -51,31 +77,44 @@ PASS = EVENT | {"decided_at": INSTANT, "reason": LABEL}
 SET_ASIDE = {"station": LABEL, "date": DATE, "what": LABEL, "value_c": NUMBER, "reason": LABEL, "known_at": INSTANT}
 
 
+def require_columns(table: pd.DataFrame, schema: dict[str, str]) -> None:
+    """A table that crosses from one package to another is checked where it is wrapped."""
+    if missing := schema.keys() - set(table.columns):
+        raise KeyError(f"a table lacks its declared columns {sorted(missing)}")
+
+
 def empty(columns: dict[str, str]) -> pd.DataFrame:
     return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in columns.items()})
 
 
 @dataclass(frozen=True)
 class Records:
+    """The tables of `COLUMNS`, holding one target's rows."""
+
     forecasts: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["forecasts"]))
     observations: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["observations"]))
     prices: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["prices"]))
     results: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["results"]))
     reports: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["reports"]))
     set_aside: pd.DataFrame = field(default_factory=lambda: empty(SET_ASIDE))
+    target: str = TMAX.name
+
+    def __post_init__(self) -> None:
+        for name, schema in (COLUMNS | {"set_aside": SET_ASIDE}).items():
+            require_columns(getattr(self, name), schema)
 
 
 def summarise_members(members: pd.DataFrame) -> pd.DataFrame:
-    """Rows of the forecasts table from per-member maxima (the `RUN` columns, `member`, `tmax_c`).
+    """Rows of the forecasts table from per-member maxima (the `RUN` columns, `member`, `value_c`).
 
     The members of one `init_time` may be published one by one. Each row then describes those
     that were public at its `available_at`, so a late member never alters an earlier row.
     """
     rows = members.assign(run=members["init_time"].fillna(members["available_at"]))
-    run = rows.groupby(["station", "date", "source", "run"], observed=True).ngroup().to_numpy()
+    run = rows.groupby(["station", "target", "date", "source", "run"], observed=True).ngroup().to_numpy()
     member = pd.factorize(rows["member"], sort=True)[0]
     order = np.lexsort((member, rows["available_at"].to_numpy(DATE), run))
-    run, member, values = run[order], member[order], pd.Series(rows["tmax_c"].to_numpy()[order])
+    run, member, values = run[order], member[order], pd.Series(rows["value_c"].to_numpy()[order])
 
     deviation = values - (first := values.groupby(run).transform("first"))
     replaced = deviation.groupby(run * (member.max() + 1) + member, sort=False).shift()
@@ -95,6 +134,6 @@ def summarise_members(members: pd.DataFrame) -> pd.DataFrame:
     summary = (
         rows.iloc[order[last]][list(RUN)]
         .set_axis(totals.index)
-        .assign(tmax_c=first[last] + mean, variance=variance, members=totals["count"].astype("int16"), whole_day=True)
+        .assign(value_c=first[last] + mean, variance=variance, members=totals["count"].astype("int16"), whole_day=True)
     )
     return summary.reset_index(drop=True)

@@ -67,6 +67,12 @@ def day_range(first: dt.date | np.datetime64, last: dt.date | np.datetime64) -> 
     return np.arange(start, end + DAY).astype("datetime64[us]")
 
 
+def period_start(moments: Array, days: int) -> Array:
+    """The start, at 00:00 UTC, of each instant's period. Periods of whole weeks begin on Mondays."""
+    starts: Array = _A_MONDAY + (moments - _A_MONDAY) // (days * DAY) * (days * DAY)
+    return starts
+
+
 def at_local_time(dates: Array, clock: dt.time, zone: str) -> Array:
     """The instants at which `zone`'s clocks first show `clock`, or jump over it, on each date."""
     wall = pd.DatetimeIndex(dates + np.timedelta64(dt.datetime.combine(dt.date.min, clock) - _MIDNIGHT))
@@ -118,4 +124,5 @@ class Schedule:
         return moments
 
 
+_A_MONDAY = np.datetime64("1970-01-05", "us")
 _MIDNIGHT = dt.datetime.combine(dt.date.min, dt.time(0))

@@ -1,115 +1,156 @@
-"""From distributions to the probabilities of bins."""
+"""The forecast as an object. Nothing else needs to know about its family, or its floor."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from emos.core.arrays import Array, ratio
-from emos.core.ladders import numbered
 from emos.core.units import to_celsius, whole_degrees
-from emos.distributions.kernels import Family, standard_cdf, standard_crps, standard_quantile
-from emos.scores.probability import log_loss
+from emos.distributions.kernels import (
+    FAMILIES,
+    Family,
+    standard_cdf,
+    standard_crps,
+    standard_deviation,
+    standard_quantile,
+)
 
 # No possible outcome gets probability zero.
 MIN_PROBABILITY = 1e-12
 LEAST_CHANCE_OF_LESS = 0.005
 # The edge of the next bin down lies at most 1½ °F under a report.
 _NEXT_BIN_WITHIN_C = 0.85
-_PLAIN_LADDER_TAIL = 0.005
 
 
-def cdf(forecasts: pd.DataFrame, celsius: Array) -> Array:
-    """Each forecast's distribution function at one temperature per row.
+@dataclass(frozen=True)
+class Forecast:
+    """Location-scale distributions of a temperature, one to a row. Arguments hold one value a row, or one for all.
 
-    What lay below the day's highest report so far, `floor_c`, moves onto it, but for a little.
+    `family` holds positions in `FAMILIES`. `floor_c` is the day's highest report so far, or NaN, and
+    `chance_of_less` is how often this station's day has ended below such a report.
     """
-    values = _of_family(standard_cdf, forecasts, _standardised(forecasts, celsius))
-    floor = _floor(forecasts)
-    if (below := celsius < floor).any():
-        at_floor = _of_family(standard_cdf, forecasts, _standardised(forecasts, floor))
-        values = np.where(below, values * np.minimum(1, ratio(LEAST_CHANCE_OF_LESS, at_floor, 1.0)), values)
-    if "chance_of_less" in forecasts and not np.isnan(floor).all():
-        values = np.fmax(values, _cdf_if_the_report_falls(forecasts, celsius, floor))
-    return values
 
+    mu_c: Array
+    sigma_c: Array
+    nu: Array
+    family: Array
+    floor_c: Array
+    chance_of_less: Array
 
-def _cdf_if_the_report_falls(forecasts: pd.DataFrame, celsius: Array, floor: Array) -> Array:
-    """A report can be corrected, or the market can pay on less, however sure the weather is.
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> "Forecast":
+        """From a table with these columns, of which the last two may be absent."""
+        absent = np.full(len(table), np.nan)
+        codes, names = pd.factorize(table["family"])
+        return cls(
+            mu_c=table["mu_c"].to_numpy(float),
+            sigma_c=table["sigma_c"].to_numpy(float),
+            nu=table["nu"].to_numpy(float),
+            family=np.array([FAMILIES.index(name) for name in names], int)[codes],
+            floor_c=np.asarray(table.get("floor_c", absent), float),
+            chance_of_less=np.asarray(table.get("chance_of_less", absent), float),
+        )
 
-        c · min(1, 2·F) · exp(−2·d)
+    def __len__(self) -> int:
+        return len(self.mu_c)
 
-    c is the station's `chance_of_less`, in full once the chance F that the report stays the day's
-    high reaches a half. d is how far in °C the temperature lies under the next bin down.
-    """
-    stays_the_high = _of_family(standard_cdf, forecasts, _standardised(forecasts, floor + 0.5))
-    chance = forecasts["chance_of_less"].to_numpy(float) * np.minimum(1, 2 * stays_the_high)
-    return np.asarray(chance * np.exp(-2 * np.maximum(floor - celsius - _NEXT_BIN_WITHIN_C, 0)))
+    def __getitem__(self, rows: Array) -> "Forecast":
+        return Forecast(**{name: values[rows] for name, values in vars(self).items()})
 
+    def centred_on(self, mu_c: Array) -> "Forecast":
+        """The same shape and floor, as one source alone would place it."""
+        return replace(self, mu_c=mu_c, chance_of_less=np.full(len(self), np.nan))
 
-def quantile(forecasts: pd.DataFrame, level: float) -> Array:
-    z = _of_family(standard_quantile, forecasts, np.full(len(forecasts), level))
-    return np.asarray(np.fmax(forecasts["mu_c"].to_numpy() + forecasts["sigma_c"].to_numpy() * z, _floor(forecasts)))
+    @property
+    def centre_c(self) -> Array:
+        """The median."""
+        return np.asarray(np.fmax(self.mu_c, self.floor_c))
 
+    @property
+    def spread_c(self) -> Array:
+        """The standard deviation, before any floor."""
+        return np.asarray(self.sigma_c * self._by_family(lambda _, nu, family: standard_deviation(nu, family), self.nu))
 
-def forecast_crps(forecasts: pd.DataFrame) -> Array:
-    floor, observed = _floor(forecasts), forecasts["observed_c"].to_numpy()
-    raised = np.where(floor > observed, floor, observed)
-    scores = _of_family(lambda *given: standard_crps(*given)[0], forecasts, _standardised(forecasts, raised))
-    if (cut := ~np.isnan(floor)).any():
-        # A floor removes the integral of F² below it, taken here over u = depth / (1 + depth).
+    def cdf(self, celsius: ArrayLike) -> Array:
+        """The chance of at most this temperature. What lay below the floor moves onto it, but for a little."""
+        values = self._cdf_without_floor(celsius)
+        if np.isnan(self.floor_c).all():
+            return values
+        kept_below = np.minimum(1, ratio(LEAST_CHANCE_OF_LESS, self._cdf_without_floor(self.floor_c), 1.0))
+        values = np.where(np.less(celsius, self.floor_c), values * kept_below, values)
+        return np.asarray(np.fmax(values, self._cdf_if_the_report_falls(celsius)))
+
+    def quantile(self, level: ArrayLike) -> Array:
+        """Never below the floor."""
+        z = self._by_family(standard_quantile, np.broadcast_to(level, len(self)))
+        return np.asarray(np.fmax(self.mu_c + self.sigma_c * z, self.floor_c))
+
+    def edge_cdfs(self, low: ArrayLike, high: ArrayLike, unit: ArrayLike) -> tuple[Array, Array]:
+        """F(low − ½) and F(high + ½), for a bin of inclusive whole degrees."""
+        return self.cdf(to_celsius(np.subtract(low, 0.5), unit)), self.cdf(to_celsius(np.add(high, 0.5), unit))
+
+    def probability(self, low: ArrayLike, high: ArrayLike, unit: ArrayLike) -> Array:
+        below, above = self.edge_cdfs(low, high, unit)
+        return np.asarray(np.maximum(above - below, MIN_PROBABILITY))
+
+    def pit(self, observed_c: ArrayLike, unit: ArrayLike) -> tuple[Array, Array]:
+        """The range of the probability integral transform: F just below and just above the observed whole degree."""
+        degree = whole_degrees(observed_c, unit)
+        return self.edge_cdfs(degree, degree, unit)
+
+    def crps(self, observed_c: ArrayLike) -> Array:
+        """∫ (F(x) − 1{x ≥ observed})² dx in °C, with all that lay below a floor taken to be on it."""
+        observed_c = np.asarray(observed_c, float)
+        raised_c = np.where(self.floor_c > observed_c, self.floor_c, observed_c)
+        scores = self._by_family(lambda *given: standard_crps(*given)[0], self._standardised(raised_c))
+        if (floored := ~np.isnan(self.floor_c)).any():
+            scores[floored] = np.maximum(scores[floored] - self[floored]._squared_cdf_below_floor(), 0)
+        return np.asarray(self.sigma_c * scores + raised_c - observed_c)
+
+    def _cdf_without_floor(self, celsius: ArrayLike) -> Array:
+        return self._by_family(standard_cdf, self._standardised(celsius))
+
+    def _cdf_if_the_report_falls(self, celsius: ArrayLike) -> Array:
+        """A report can be corrected, or the market can pay on less, however sure the weather is.
+
+            c · min(1, 2·F) · exp(−2·d)
+
+        c is `chance_of_less`, in full once the chance F that the report stays the day's high reaches
+        a half. d is how far in °C the temperature lies under the next bin down.
+        """
+        stays_the_high = self._cdf_without_floor(self.floor_c + 0.5)
+        depth_c = np.maximum(self.floor_c - np.asarray(celsius) - _NEXT_BIN_WITHIN_C, 0)
+        return np.asarray(self.chance_of_less * np.minimum(1, 2 * stays_the_high) * np.exp(-2 * depth_c))
+
+    def _squared_cdf_below_floor(self) -> Array:
+        """∫ F² dz up to the floor, by Gauss-Legendre over u = depth ÷ (1 + depth)."""
         nodes, weights = np.polynomial.legendre.leggauss(64)
-        rows, u = forecasts[cut], (nodes + 1) / 2
-        top = _standardised(rows, floor[cut])
-        squares = np.array([_of_family(standard_cdf, rows, top - depth) ** 2 for depth in u / (1 - u)])
-        scores[cut] = np.maximum(scores[cut] - (weights / 2 / (1 - u) ** 2) @ squares, 0)
-    return np.asarray(forecasts["sigma_c"].to_numpy() * scores + raised - observed)
+        u, top = (nodes + 1) / 2, self._standardised(self.floor_c)
+        squares = np.array([self._by_family(standard_cdf, top - depth) ** 2 for depth in u / (1 - u)])
+        return np.asarray((weights / 2 / (1 - u) ** 2) @ squares)
+
+    def _standardised(self, celsius: ArrayLike) -> Array:
+        return np.asarray((np.asarray(celsius) - self.mu_c) / self.sigma_c)
+
+    def _by_family(self, kernel: Callable[[Array, Array, Family], Array], values: Array) -> Array:
+        results = np.empty(len(self))
+        for position, family in enumerate(FAMILIES):
+            if (rows := self.family == position).any():
+                results[rows] = kernel(values[rows], self.nu[rows], family)
+        return results
 
 
-def observed_cdfs(forecasts: pd.DataFrame) -> tuple[Array, Array]:
-    """The distribution function just below and just above the observed whole degree."""
-    degree = whole_degrees(forecasts["observed_c"], forecasts["unit"])
-    below, above = (cdf(forecasts, to_celsius(degree + half, forecasts["unit"])) for half in (-0.5, 0.5))
-    return below, above
+def bin_probability(bins: pd.DataFrame) -> Array:
+    """For bins that carry their forecast's columns."""
+    return Forecast.of(bins).probability(bins["low"].to_numpy(), bins["high"].to_numpy(), bins["unit"])
 
 
-def whole_degree_log_loss(forecasts: pd.DataFrame) -> Array:
-    given = between(*observed_cdfs(forecasts))
-    return log_loss(given, np.ones(len(given)))
+def observed_pit(forecasts: pd.DataFrame) -> tuple[Array, Array]:
+    return Forecast.of(forecasts).pit(forecasts["observed_c"], forecasts["unit"])
 
 
-def edge_cdfs(bins: pd.DataFrame) -> tuple[Array, Array]:
-    """F(low − ½) and F(high + ½) for bins that carry their forecast's columns."""
-    below = cdf(bins, to_celsius(bins["low"] - 0.5, bins["unit"]))
-    return below, cdf(bins, to_celsius(bins["high"] + 0.5, bins["unit"]))
-
-
-def between(below: Array, above: Array) -> Array:
-    return np.asarray(np.maximum(above - below, MIN_PROBABILITY))
-
-
-def plain_ladders(forecasts: pd.DataFrame, key: list[str]) -> pd.DataFrame:
-    """Bins of one degree around each forecast, open at both ends, with the forecast's columns."""
-    first = whole_degrees(quantile(forecasts, _PLAIN_LADDER_TAIL), forecasts["unit"])
-    last = whole_degrees(quantile(forecasts, 1 - _PLAIN_LADDER_TAIL), forecasts["unit"])
-    first, last = np.where(first < last, first, first - 1), np.where(first < last, last, last + 1)
-    row = np.repeat(np.arange(len(forecasts)), (last - first + 1).astype(int))
-    degree = first[row] + np.arange(len(row)) - np.searchsorted(row, row)
-    low, high = np.where(degree == first[row], -np.inf, degree), np.where(degree == last[row], np.inf, degree)
-    return numbered(forecasts.iloc[row].assign(low=low, high=high), key)
-
-
-def _floor(forecasts: pd.DataFrame) -> Array:
-    return np.asarray(forecasts["floor_c"], float) if "floor_c" in forecasts else np.full(len(forecasts), np.nan)
-
-
-def _standardised(forecasts: pd.DataFrame, celsius: Array) -> Array:
-    return np.asarray((celsius - forecasts["mu_c"].to_numpy()) / forecasts["sigma_c"].to_numpy())
-
-
-def _of_family(function: Callable[[Array, Array, Family], Array], forecasts: pd.DataFrame, values: Array) -> Array:
-    results, nu = np.empty(len(forecasts)), forecasts["nu"].to_numpy(float)
-    codes, families = pd.factorize(forecasts["family"])
-    for code, family in enumerate(families):
-        results[codes == code] = function(values[codes == code], nu[codes == code], family)
-    return results
+def observed_crps(forecasts: pd.DataFrame) -> Array:
+    return Forecast.of(forecasts).crps(forecasts["observed_c"])

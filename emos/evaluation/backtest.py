@@ -10,7 +10,7 @@ from emos.core.errors import InputError, NotEnoughDataError
 from emos.core.quotes import listed_events
 from emos.core.timeline import day_range
 from emos.evaluation.resolved import Resolved, resolve
-from emos.pipeline.forecaster import MIN_VERIFIED_DAYS, Forecaster
+from emos.pipeline.forecaster import MIN_VERIFIED_DAYS, Forecaster, Forecasts
 from emos.pipeline.outlook import make_outlook
 
 
@@ -47,9 +47,8 @@ def backtest(
         )
     forecast = outlook.forecasts[["station", "date"]].drop_duplicates()
     other_leads = forecaster.forecast(wanted[wanted["lead"] != lead])
-    outlook = replace(
-        outlook, forecasts=pd.concat([outlook.forecasts, other_leads], ignore_index=True), fits=forecaster.fits
-    )
+    every_lead = Forecasts.joined([Forecasts(outlook.forecasts, outlook.features), other_leads])
+    outlook = replace(outlook, forecasts=every_lead.table, features=every_lead.features, fits=forecaster.fits)
     outlook = outlook.at_venues(venues, forecaster.stations)
 
     events = listed_events(records.prices, forecaster.stations)

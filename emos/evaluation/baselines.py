@@ -7,13 +7,13 @@ import pandas as pd
 
 from emos.core.arrays import Array, ratio
 from emos.core.ladders import as_matrix
+from emos.core.records import FORECAST_KEY
 from emos.core.settlement.observed import with_observed
 from emos.core.stations import Stations
 from emos.core.timeline import instants, is_public
-from emos.distributions.forecast import between, edge_cdfs, forecast_crps
+from emos.distributions.forecast import bin_probability, observed_crps
 from emos.evaluation.verdicts import MIN_DAYS
-from emos.model.equations import named
-from emos.pipeline.forecaster import FORECAST_KEY
+from emos.features.table import Features
 from emos.scores import probability as scores
 from emos.scores.intervals import mean_with_interval
 
@@ -44,15 +44,15 @@ def with_climatology(forecasts: pd.DataFrame, observations: pd.DataFrame, statio
     )
 
 
-def baselines(forecasts: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def baselines(forecasts: pd.DataFrame, features: Features) -> dict[str, pd.DataFrame]:
     """Each baseline as normal forecasts, for the rows that it has. A source's own spread is left untouched."""
-    raw = forecasts[[f"raw:{source}" for source in named(forecasts, "raw")]]
+    raw_c, variance = features.raw_c.loc[forecasts.index], features.raw_variance.loc[forecasts.index]
     moments = {
         CLIMATOLOGY: (forecasts["climate_mu_c"], forecasts["climate_sigma_c"]),
-        _PLAIN_MEAN: (raw.mean(axis=1), 0.0),
+        _PLAIN_MEAN: (raw_c[sorted(raw_c)].mean(axis=1), 0.0),
     }
-    for source in named(forecasts, "raw_variance"):
-        moments[f"{source} as issued"] = (forecasts[f"raw:{source}"], np.sqrt(forecasts[f"raw_variance:{source}"]))
+    for source in sorted(variance.dropna(axis=1, how="all")):
+        moments[f"{source} as issued"] = (raw_c[source], np.sqrt(variance[source]))
     common = forecasts[[*FORECAST_KEY, "observed_c", "crps"]].assign(family="normal", nu=np.inf)
     tables = {
         name: common.assign(mu_c=mu, sigma_c=np.maximum(sigma, _POINT_SIGMA_C)) for name, (mu, sigma) in moments.items()
@@ -61,14 +61,14 @@ def baselines(forecasts: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return {name: table for name, table in tables.items() if len(table)}
 
 
-def against_baselines(forecasts: pd.DataFrame, bins: pd.DataFrame) -> list[dict[str, Any]]:
+def against_baselines(forecasts: pd.DataFrame, features: Features, bins: pd.DataFrame) -> list[dict[str, Any]]:
     """By lead, the model and each baseline on the same days, and on the same events where there are any.
 
     `beaten` is None where the days are too few to say.
     """
     rows = []
-    for name, table in baselines(forecasts).items():
-        for lead, theirs in table.assign(their_crps=forecast_crps(table)).groupby("lead"):
+    for name, table in baselines(forecasts, features).items():
+        for lead, theirs in table.assign(their_crps=observed_crps(table)).groupby("lead"):
             difference = mean_with_interval(
                 (theirs["crps"] - theirs["their_crps"]).to_numpy(), theirs["date"].to_numpy()
             )
@@ -86,7 +86,7 @@ def _on_events(theirs: pd.DataFrame, bins: pd.DataFrame) -> dict[str, Any]:
     ladders = bins[columns].merge(theirs)
     if ladders.empty:
         return {}
-    ladders["p_baseline"] = between(*edge_cdfs(ladders))
+    ladders["p_baseline"] = bin_probability(ladders)
     won = as_matrix(ladders, "won")
     brier = {who: scores.brier(as_matrix(ladders, f"p_{who}"), won) for who in ("model", "baseline", "market")}
     means = {f"brier_{who}": values.mean() for who, values in brier.items()}

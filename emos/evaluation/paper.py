@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from emos.core.quotes import with_outcomes
-from emos.core.records import TRADE, Records, empty
+from emos.core.records import PASS, TRADE, Records, empty, require_columns
 from emos.core.settlement.observed import with_observed
 from emos.core.stations import Stations
 from emos.core.timeline import instants
@@ -22,6 +22,10 @@ class Advice:
 
     trades: pd.DataFrame
     passes: pd.DataFrame
+
+    def __post_init__(self) -> None:
+        require_columns(self.trades, TRADE)
+        require_columns(self.passes, PASS)
 
     def then(self, later: "Advice") -> "Advice":
         return Advice(*(pd.concat([vars(self)[name], rows], ignore_index=True) for name, rows in vars(later).items()))

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from emos.distributions.forecast import forecast_crps, whole_degree_log_loss
+from emos.core.records import FORECAST_KEY
+from emos.distributions.forecast import observed_crps
 from emos.features.recipes import Recipe
-from emos.pipeline.forecaster import FORECAST_KEY, Forecaster
+from emos.pipeline.forecaster import Forecaster
+from emos.scores.calibration import whole_degree_log_loss
 from emos.scores.intervals import mean_with_interval
 
 
@@ -26,13 +28,13 @@ def compare_recipes(first: Forecaster, rivals: Sequence[Recipe], wanted: pd.Data
 
 
 def _scores(forecaster: Forecaster, wanted: pd.DataFrame) -> pd.DataFrame:
-    forecasts = forecaster.forecast(wanted).dropna(subset="observed_c")
+    forecasts = forecaster.forecast(wanted).table.dropna(subset="observed_c")
     fits = forecaster.fits
     training = [
         fits[fit].training_crps_c.get(lead, np.nan)
         for fit, lead in zip(forecasts["fit"], forecasts["lead"], strict=True)
     ]
-    scores = {"crps": forecast_crps(forecasts), "log_loss": whole_degree_log_loss(forecasts), "training_crps": training}
+    scores = {"crps": observed_crps(forecasts), "log_loss": whole_degree_log_loss(forecasts), "training_crps": training}
     return forecasts[FORECAST_KEY].assign(**scores)
 
 

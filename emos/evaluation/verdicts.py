@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from emos.core.arrays import Array, ratio
-from emos.distributions.forecast import observed_cdfs
+from emos.distributions.forecast import observed_pit
 from emos.scores.probability import coverage
 
 Answer = Literal["yes", "no", "cannot tell"]
@@ -88,7 +88,7 @@ def judge_events(gains: Array, variances: Array, dates: Array, comparisons: int)
 
 def is_calibrated(forecasts: pd.DataFrame, comparisons: int) -> Answer:
     """On the 80% interval's coverage and the mean PIT, which share the chance of error."""
-    below, above = observed_cdfs(forecasts)
+    below, above = observed_pit(forecasts)
     dates = forecasts["date"].to_numpy()
     errors = [
         judge_events(values - ideal, np.full(len(dates), variance), dates, 2 * comparisons)

@@ -1,85 +1,89 @@
-"""The adaptive recipe's predictors. docs/model.md gives the formulas. Half-lives are in days."""
+"""The adaptive recipe: its features, in the order in which they build on each other."""
+
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from emos.core.arrays import Array, filled, ratio
-from emos.features.bias import corrections
-from emos.features.history import History, Newest, day_before, departure
-from emos.features.spread import admitted, consensus, spread
+from emos.core.arrays import Array, filled
+from emos.features import bias, terms
+from emos.features.blend import admitted, consensus
+from emos.features.history import History, Newest
+from emos.features.same_day import worth_of_the_day_so_far
 
-_SKILL, _SKILL_PRIOR_DAYS = 25, 8
-_LONG_SCALE, _SHORT_SCALE = 40, 8
-_LATEST = 0.3
-_USUAL = 30
-_SAME_DAY = 40
+# A source's first errors were made with no bias known, and say little about its size.
+_DAYS_BEFORE_RESIDUALS, _DAYS_BEFORE_BLEND_RESIDUALS = 2, 3
 
 
-def adaptive(history: History, newest: Newest, verified: Array, parts: tuple[str, ...]) -> dict[str, Array]:
-    """[day] arrays, and [day, source] arrays that become a column for each source."""
-    observed, raw = history.observed_c, newest.tmax_c
-    corrected = corrections(history, raw, verified, parts)
-    forecast = admitted(raw - corrected.bias, verified)
-    columns = {"bias": corrected.bias, "shift": corrected.shift}
+@dataclass(frozen=True)
+class Corrected:
+    """What a recipe makes of the sources. Arrays are [day, source], and those of the terms [day]."""
 
-    weights: Array | float = 1.0
+    bias_c: Array
+    corrected_c: Array
+    shift_c: Array | None = None
+    log_skill: Array | None = None
+    mean_terms: dict[str, Array] = field(default_factory=dict)
+    scale_terms: dict[str, Array] = field(default_factory=dict)
+    # [day]: how the day's reports move every source, and the share of the uncertainty that they leave.
+    move_c: Array | float = 0.0
+    unknown: Array | float = 1.0
+
+
+def adaptive(history: History, newest: Newest, verified_days: Array, parts: tuple[str, ...]) -> Corrected:
+    constants, observed_c, raw_c = history.constants, history.observed_c, newest.value_c
+    corrected, limit_c = _debiased(history, raw_c, verified_days, parts)
+    absent = np.isnan(corrected.corrected_c)
+
+    weights = np.ones(raw_c.shape)
     if "skill" in parts:
-        squares = np.where(verified >= 2, np.minimum((forecast - observed[:, None]) ** 2, corrected.limit**2), np.nan)
-        of_all = history.verified_mean(consensus(squares), _SKILL, 2, 2.0)[:, None]
-        weights = (of_all + 1e-6) / (history.verified_mean(squares, _SKILL, _SKILL_PRIOR_DAYS, of_all) + 1e-6)
-        columns["skill"] = np.log(weights)
-    weights = np.where(np.isnan(forecast), 0.0, weights)
-    centre = consensus(forecast, weights)
-    residual = np.where(verified.max(axis=1) >= 3, observed - centre, np.nan)
-    scale, recent_scale = _scales(history, residual, 1.0)
+        squares = np.minimum((corrected.corrected_c - observed_c[:, None]) ** 2, limit_c**2)
+        weights = terms.skill(history, np.where(verified_days >= _DAYS_BEFORE_RESIDUALS, squares, np.nan))
+        corrected = replace(corrected, log_skill=np.log(weights))
+    weights = np.where(absent, 0.0, weights)
+    blend_c = consensus(corrected.corrected_c, weights)
+    residual_c = np.where(verified_days.max(axis=1) >= _DAYS_BEFORE_BLEND_RESIDUALS, observed_c - blend_c, np.nan)
+    scale_c, recent_scale_c = terms.scales(history, residual_c, constants.first_scale_c)
 
-    terms = {}
+    mean_terms = {}
     if "residual" in parts:
-        terms["residual"] = history.verified_mean(np.clip(residual, -2.5 * scale, 2.5 * scale), _LATEST, 0.2)
+        mean_terms["residual"] = terms.latest_residual(history, residual_c, scale_c)
     if "revision" in parts:
-        revised = day_before(history.newest(1).tmax_c - raw)
-        terms["revision"] = filled(departure(consensus(revised, weights), _USUAL))
-        # The part of the latest residual that newer runs had already put right will not persist.
-        final = consensus(history.newest(history.lead + 1).tmax_c - raw, weights)
-        terms["foreseen"] = history.verified_mean(final, _LATEST, 0.2) - history.verified_mean(final, _USUAL, 3)
+        mean_terms["revision"] = terms.revision(history, raw_c, weights)
+        mean_terms["foreseen"] = terms.foreseen(history, raw_c, weights)
 
-    unknown = np.ones(len(raw))
-    disagreement = spread(forecast, newest.variance)
-    if "same_day" in parts and not np.isnan(history.so_far_c).all():
-        share, offset = _worth_of_the_day_so_far(history, residual, history.so_far_c - centre)
-        move = offset + share * filled(history.so_far_c - centre)
-        forecast, unknown = forecast + move[:, None], 1 - share
-        watched = ~np.isnan(history.so_far_c)
-        with_reports = _scales(history, np.where(watched, residual - move, np.nan), scale * np.maximum(unknown, 0.2))
-        scale, recent_scale = (
-            np.where(watched, *both) for both in zip(with_reports, (scale, recent_scale), strict=True)
+    watched = ~np.isnan(history.so_far_c)
+    if "same_day" in parts and watched.any():
+        gap_c = history.so_far_c - blend_c
+        share, offset_c = worth_of_the_day_so_far(history, residual_c, gap_c)
+        corrected = replace(corrected, move_c=offset_c + share * filled(gap_c), unknown=1 - share)
+        left_c = np.where(watched, residual_c - corrected.move_c, np.nan)
+        narrower_c, recent_c = terms.scales(
+            history, left_c, scale_c * np.maximum(1 - share, constants.least_unknown_share)
         )
+        scale_c, recent_scale_c = np.where(watched, narrower_c, scale_c), np.where(watched, recent_c, recent_scale_c)
 
-    columns |= {"forecast": forecast} | {f"mean:{name}": values * unknown for name, values in terms.items()}
-    columns |= {name: values * unknown**2 if "variance" in name else values for name, values in disagreement.items()}
+    scale_terms = {}
     if "scale" in parts:
-        youngest = np.where(np.isnan(forecast), np.inf, newest.age_hours).min(axis=1)
-        columns |= {"scale:station": np.log(scale), "scale:recent": np.log(recent_scale / scale)}
-        columns["scale:age"] = filled(departure(np.where(np.isinf(youngest), np.nan, youngest), _USUAL)) / 24
-    return columns
+        scale_terms["station"] = np.log(scale_c)
+        scale_terms["recent"] = np.log(recent_scale_c / scale_c)
+        scale_terms["age"] = terms.staleness(history, np.where(absent, np.nan, newest.age_hours))
+    return replace(corrected, mean_terms=mean_terms, scale_terms=scale_terms)
 
 
-def _scales(history: History, residual: Array, prior: Array | float) -> tuple[Array, Array]:
-    """The station's mean absolute residual over months, and over the last weeks."""
-    size = np.abs(residual) + 1e-3
-    size = np.minimum(size, 5 * history.verified_mean(size, _LONG_SCALE, 5, prior))
-    scale = history.verified_mean(size, _LONG_SCALE, 5, prior)
-    return scale, history.verified_mean(size, _SHORT_SCALE, 3, scale)
+def _debiased(history: History, raw_c: Array, verified_days: Array, parts: tuple[str, ...]) -> tuple[Corrected, Array]:
+    """bias = recent bias + sudden shift + weather bias. Also gives the size at which errors are clipped."""
+    probation_days, has_a_bias = history.constants.probation_days, verified_days >= _DAYS_BEFORE_RESIDUALS
+    errors_c = raw_c - history.observed_c[:, None]
+    long_run_c = bias.long_run_bias(history, errors_c)
+    typical_c = bias.typical_error(history, np.where(verified_days > 0, errors_c - long_run_c, np.nan))
+    limit_c = history.constants.clip_typical_errors * typical_c if "clipping" in parts else np.full(raw_c.shape, np.inf)
 
-
-def _worth_of_the_day_so_far(history: History, residual: Array, gap: Array) -> tuple[Array, Array]:
-    """Regress the residual on how far the maximum so far lies from the forecast, at this hour here.
-
-    The slope is near 0 at dawn and 1 by evening. Both terms are 0 on a day without reports.
-    """
-    x, y = gap + 0 * residual, residual + 0 * gap
-    mean_x, mean_y = (history.verified_mean(values, _SAME_DAY) for values in (x, y))
-    sum_xy, count = history.verified_sum(x * y, _SAME_DAY)
-    sum_xx = history.verified_total(x * x, _SAME_DAY)
-    share = np.clip(ratio(sum_xy - count * mean_x * mean_y, sum_xx - count * mean_x**2 + 1.0, 0.0), 0, 1)
-    usable = ~np.isnan(gap) & (count >= 5)
-    return share * usable, (mean_y - share * mean_x) * usable
+    bias_c, shift_c = bias.recent_bias(history, errors_c, long_run_c, limit_c, verified_days), np.zeros(raw_c.shape)
+    if "shifts" in parts:
+        shift_c = bias.sudden_shift(history, np.where(has_a_bias, errors_c - bias_c, np.nan), verified_days)
+        bias_c = bias_c + shift_c
+    if "slopes" in parts:
+        weather = bias.unusual_weather(history, admitted(raw_c - bias_c, verified_days, probation_days), typical_c)
+        residuals_c = np.where(has_a_bias, np.clip(errors_c - bias_c, -limit_c, limit_c), np.nan)
+        bias_c = bias_c + bias.weather_bias(history, weather, residuals_c, typical_c)
+    return Corrected(bias_c, admitted(raw_c - bias_c, verified_days, probation_days), shift_c), limit_c

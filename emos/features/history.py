@@ -1,4 +1,4 @@
-"""One station's past as it looked from each day's decision. Every predictor starts here."""
+"""One station's past as it looked from each day's decision. Every feature starts here."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,8 @@ from scipy import sparse
 
 from emos.core.arrays import Array, filled, ratio
 from emos.core.timeline import DAY, HOUR, UNDOCUMENTED_RUN_DELAY, first_use, instants, is_public
+from emos.features.constants import Constants, Memory
+from emos.features.decay import decaying_sum
 from emos.features.screening import screen
 
 # A run with fewer members than this share of its source's recent runs is still arriving.
@@ -25,7 +27,7 @@ class Runs:
     date: Array
     available_at: Array
     aged_from: Array
-    tmax_c: Array
+    value_c: Array
     variance: Array
     whole_day: Array
 
@@ -37,7 +39,7 @@ class Runs:
         source, names = pd.factorize(forecasts["source"].astype(str), sort=True)
         complete = _is_complete(source, available_at, forecasts["members"].to_numpy())
         order = np.lexsort((available_at, began, complete))
-        columns = [forecasts[name].to_numpy() for name in ("tmax_c", "variance", "whole_day")]
+        columns = [forecasts[name].to_numpy() for name in ("value_c", "variance", "whole_day")]
         arrays = (source, instants(forecasts["date"]), available_at, np.fmin(init_time, available_at), *columns)
         return cls(tuple(names), *(values[order] for values in arrays))
 
@@ -46,7 +48,7 @@ class Runs:
 class Newest:
     """The newest run of each source for each day, as [day, source] arrays with NaN for none."""
 
-    tmax_c: Array
+    value_c: Array
     variance: Array
     age_hours: Array
     # The values that lay far from the other sources', and are NaN above.
@@ -67,6 +69,7 @@ class History:
     # The day's highest report by its decision, where the reports cover the day so far.
     so_far_c: Array
     lead: int
+    constants: Constants
 
     def newest(self, days_later: int = 0) -> Newest:
         """Each day's runs as they stood at the decision for the day `days_later` after it.
@@ -76,19 +79,22 @@ class History:
         runs, days = self.runs, len(self.dates)
         day = (runs.date - self.dates[0]) // DAY
         decided_at = self.decided_at[np.minimum(day + days_later, days - 1)]
-        earlier_hours = np.where(runs.whole_day, -np.inf, np.nan if days_later else self.so_far_c[day])
-        usable = np.flatnonzero(
-            (day + days_later < days) & is_public(runs.available_at, decided_at) & ~np.isnan(earlier_hours)
-        )
+        earlier_hours_c = self.so_far_c[day] if days_later == 0 else np.full(len(day), np.nan)
+        covers_the_day = runs.whole_day | ~np.isnan(earlier_hours_c)
+        usable = np.flatnonzero((day + days_later < days) & is_public(runs.available_at, decided_at) & covers_the_day)
+
+        # Runs are in rising order of preference, so the best is the last usable one. −1 picks the NaN added below.
         chosen = np.full((days, len(runs.sources)), -1)
         np.maximum.at(chosen, (day[usable], runs.source[usable]), usable)
-        columns = (np.maximum(runs.tmax_c, earlier_hours), runs.variance, (decided_at - runs.aged_from) / HOUR)
-        tmax_c, variance, age_hours = (np.append(values, np.nan)[chosen] for values in columns)
-        screened = screen(tmax_c)
-        set_aside_c = np.where(screened.set_aside, tmax_c, np.nan)
-        for values in (tmax_c, variance, age_hours):
+        of_the_day_c = np.where(runs.whole_day, runs.value_c, np.maximum(runs.value_c, earlier_hours_c))
+        columns = (of_the_day_c, runs.variance, (decided_at - runs.aged_from) / HOUR)
+        value_c, variance, age_hours = (np.append(values, np.nan)[chosen] for values in columns)
+
+        screened = screen(value_c, self.constants)
+        set_aside_c = np.where(screened.set_aside, value_c, np.nan)
+        for values in (value_c, variance, age_hours):
             values[screened.set_aside] = np.nan
-        return Newest(tmax_c, variance, age_hours, set_aside_c, screened.disputed)
+        return Newest(value_c, variance, age_hours, set_aside_c, screened.disputed)
 
     @cached_property
     def verified_from(self) -> Array:
@@ -106,12 +112,10 @@ class History:
         both = self.verified_total(np.stack([values, ~np.isnan(values)], axis=1), half_life_days)
         return both[:, 0], both[:, 1]
 
-    def verified_mean(
-        self, values: Array, half_life_days: float, prior_days: float = 0, prior: ArrayLike = 0.0
-    ) -> Array:
-        """A decaying mean, shrunk toward `prior` as if that had been seen on `prior_days` days."""
-        total, weight = self.verified_sum(values, half_life_days)
-        return ratio(total + np.multiply(prior_days, prior), weight + prior_days, prior)
+    def verified_mean(self, values: Array, memory: Memory, prior: ArrayLike = 0.0) -> Array:
+        """(decaying sum + prior days · prior) ÷ (decaying count + prior days), or the prior while both are 0."""
+        total, weight = self.verified_sum(values, memory.half_life_days)
+        return ratio(total + np.multiply(memory.prior_days, prior), weight + memory.prior_days, prior)
 
     @cached_property
     def _arrival(self) -> sparse.csr_array:
@@ -135,34 +139,6 @@ class History:
             total += padded[near].sum(axis=1)
             count += present[near].sum(axis=1)
         return total, count
-
-
-def decaying_sum(values: Array, half_life_days: float) -> Array:
-    """A running sum down the first axis in which each day's weight halves every half-life."""
-    if np.isinf(half_life_days):
-        return np.cumsum(values, axis=0)
-    return decaying(np.add, values, half_life_days)
-
-
-def decaying(combine: np.ufunc, values: Array, half_life_days: float) -> Array:
-    """Combine each day with all before it, in a number of passes that grows as the log of the days."""
-    result = values.astype(float)
-    span = 1
-    while span < len(result):
-        combine(result[span:], 0.5 ** (span / half_life_days) * result[:-span], out=result[span:])
-        span *= 2
-    return result
-
-
-def day_before(values: Array) -> Array:
-    return np.concatenate([np.full_like(values[:1], np.nan), values[:-1]])
-
-
-def departure(values: Array, half_life_days: float) -> Array:
-    """Each day's value less the decaying mean of the days before it. For what needs no observation."""
-    earlier = day_before(values)
-    total, weight = decaying_sum(np.stack([filled(earlier), ~np.isnan(earlier)], axis=1), half_life_days).T
-    return np.asarray(values - ratio(total, weight))
 
 
 def _is_complete(source: Array, available_at: Array, members: Array) -> Array:

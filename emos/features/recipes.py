@@ -1,10 +1,11 @@
-"""Recipes: which predictors the one model is given, and how its levels are chosen."""
+"""Recipes: which features the one model is given, and how its levels are chosen."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from emos.core.errors import InputError
 from emos.distributions.kernels import FAMILIES, Family
+from emos.features.constants import Constants
 
 DEFAULT_RECIPE = "adaptive"
 # What `adaptive` adds to a decaying bias. `adaptive-slopes` is the recipe without that part.
@@ -20,10 +21,11 @@ class Recipe:
     learn_weights: bool = True
     only_source: str | None = None
     dropped_sources: tuple[str, ...] = ()
+    constants: Constants = Constants()
 
     @property
     def is_adaptive(self) -> bool:
-        """Its stations differ through shrunk predictors, and its forecasts may be recalibrated."""
+        """Its stations differ through shrunk features, and its forecasts may be recalibrated."""
         return self.debias == "decay"
 
     @property

@@ -13,8 +13,8 @@ import pandas as pd
 from pydantic import BaseModel
 
 from emos.core.arrays import Array, filled
-from emos.distributions.forecast import cdf
-from emos.features.spread import consensus
+from emos.distributions.forecast import Forecast
+from emos.features.blend import count_present, deviation_of_sources
 from emos.layers.recalibration import isotonic
 from emos.scores.intervals import wilson
 from emos.scores.probability import roc_auc
@@ -72,19 +72,18 @@ def tier_record(probability: Array, outcome: Array, confidence: Array, tier: Arr
     return list(table.assign(low=low, high=high).to_dict("records"))
 
 
-def source_disagreement(forecasts: pd.DataFrame, centres: Array, edges_c: Array) -> Array:
-    """For the bins between each row's edges, the spread of the probabilities that its single sources imply."""
-    rows, sources = np.nonzero(~np.isnan(centres))
-    shape = forecasts[["sigma_c", "nu", "family", "floor_c"]].iloc[rows].assign(mu_c=centres[rows, sources])
-    implied = np.full((*centres.shape, edges_c.shape[1] - 1), np.nan)
-    implied[rows, sources] = np.diff([cdf(shape, edge[rows]) for edge in edges_c.T], axis=0).T
+def source_disagreement(forecast: Forecast, centres_c: Array, edges_c: Array) -> Array:
+    """[row, bin]: the spread of the probabilities that the [row, source] centres imply between [row, edge] edges."""
+    rows, sources = np.nonzero(~np.isnan(centres_c))
+    single = forecast[rows].centred_on(centres_c[rows, sources])
+    implied = np.full((*centres_c.shape, edges_c.shape[1] - 1), np.nan)
+    implied[rows, sources] = np.diff([single.cdf(edge[rows]) for edge in edges_c.T], axis=0).T
     return np.column_stack([spread_between(implied[..., position]) for position in range(implied.shape[2])])
 
 
 def spread_between(probabilities: Array) -> Array:
     """The standard deviation across each row, or NaN where it has fewer than two values."""
-    spread = np.sqrt(consensus((probabilities - consensus(probabilities)[:, None]) ** 2))
-    return np.where((~np.isnan(probabilities)).sum(axis=1) > 1, spread, np.nan)
+    return np.where(count_present(probabilities) > 1, deviation_of_sources(probabilities), np.nan)
 
 
 def is_contested(probability: Array) -> Array:

@@ -10,15 +10,13 @@ from pydantic import BaseModel, ConfigDict
 
 from emos.core.arrays import Array
 from emos.core.ladders import as_column, as_matrix
-from emos.core.timeline import LAYERS_MEMORY, instants, is_public, moment_of
-from emos.distributions.forecast import MIN_PROBABILITY, between, edge_cdfs
+from emos.core.records import LAYERED
+from emos.core.timeline import LAYERS_MEMORY, instants, is_public, moment_of, period_start
+from emos.distributions.forecast import MIN_PROBABILITY, bin_probability
 from emos.layers.classes import class_disagreement, class_outcomes, class_probabilities, recalibrated
 from emos.layers.confidence import Confidence, fit_confidence
 from emos.layers.pool import Pool, fit_pool
 from emos.layers.recalibration import MIN_EVENTS, Trial, try_maps
-from emos.model.training import period_start
-
-LAYERED = ["p_raw", "p_model", "p_pooled", "p_sharpened", "confidence", "tier"]
 
 
 class Layers(BaseModel):
@@ -39,7 +37,7 @@ class Layers(BaseModel):
 
     def apply(self, bins: pd.DataFrame) -> pd.DataFrame:
         """The `LAYERED` columns of bins that carry their forecast's columns, `p_market` and `disagreement`."""
-        raw = model = between(*edge_cdfs(bins))
+        raw = model = bin_probability(bins)
         if self.recalibration and self.recalibration.adopted:
             model = np.maximum(recalibrated(bins, self.recalibration.adopted), MIN_PROBABILITY)
             model = model / pd.Series(model).groupby(bins["event"].to_numpy()).transform("sum").to_numpy()
@@ -57,15 +55,16 @@ class Layers(BaseModel):
 
 
 class Learner:
-    """`forecasts` and the resolved `bins` are one lead's replayed past, each made out of sample."""
+    """The `observed` forecasts, with their sources' centres, and the resolved `bins` are one lead's replayed past."""
 
-    def __init__(self, forecasts: pd.DataFrame, bins: pd.DataFrame, lead: int, *, recalibrate: bool) -> None:
+    def __init__(
+        self, observed: pd.DataFrame, centres_c: Array, bins: pd.DataFrame, lead: int, *, recalibrate: bool
+    ) -> None:
         self._lead, self._recalibrate = lead, recalibrate
-        observed = forecasts[forecasts["observed_c"].notna()]
-        classes = (class_probabilities(observed), class_disagreement(observed), class_outcomes(observed))
+        classes = (class_probabilities(observed), class_disagreement(observed, centres_c), class_outcomes(observed))
         self._days = _Past(observed["date"], observed["observed_at"], *classes)
         self._events = {}
-        for venue, ladders in bins.assign(p_raw=between(*edge_cdfs(bins))).groupby("venue"):
+        for venue, ladders in bins.assign(p_raw=bin_probability(bins)).groupby("venue"):
             first = ladders.drop_duplicates("event")
             matrices = (as_matrix(ladders, column) for column in ("p_market", "p_raw", "won"))
             self._events[venue] = _Past(first["date"], first["resolved_at"], *matrices)

@@ -1,10 +1,11 @@
 """The model's equations, and their derivatives.
 
     w_m ∝ exp(logit_m + γ·skill_m), over the sources present
-    μ   = a + Σ w_m·(f_m − offset_m) + Σ θ·mean terms + δ_station
+    μ   = a + Σ w_m·(f_m − offset_m) + Σ θ·mean terms + δ_site
     σ²  = (c + d₁·between + d₂·within)·exp(2·Σ φ·scale terms) + absence
 
-Parameters are free real numbers, grouped in blocks, so no value of them is invalid.
+Parameters are free real numbers, grouped in blocks, so no value of them is invalid. A layout names
+the parameters of each block, and a block that it lacks takes no part.
 """
 
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ import pandas as pd
 from scipy import special
 
 from emos.core.arrays import Array, filled
+from emos.features.table import Features
 
 Layout: TypeAlias = Mapping[str, tuple[str, ...]]
 Parameters: TypeAlias = Mapping[str, Array]
@@ -37,57 +39,55 @@ def free_nu(nu: float) -> float:
     return float(special.logit((np.log(nu) - low) / (high - low)))
 
 
-def named(rows: pd.DataFrame, kind: str) -> tuple[str, ...]:
-    return tuple(sorted(column.partition(":")[2] for column in rows if column.startswith(f"{kind}:")))
-
-
 @dataclass(frozen=True)
 class Inputs:
-    """Predictor rows as arrays, with one column per row."""
+    """Features in a layout's order, with rows along the last axis, and 0 for what is absent."""
 
-    forecast: Array
+    # [source, row]
+    corrected_c: Array
     present: Array
-    skill: Array
+    log_skill: Array
+    # [term, row]
     mean_terms: Array
     variance_terms: Array
     scale_terms: Array
+    # [row]
     absence_variance: Array
     site: Array
     lead: Array
 
     @classmethod
-    def of(cls, rows: pd.DataFrame, layout: Layout) -> "Inputs":
+    def of(cls, features: Features, layout: Layout) -> "Inputs":
         """A site or lead that the layout lacks gets the position after the last, and no effect."""
 
-        def stack(kind: str, names: tuple[str, ...]) -> Array:
-            columns = [f"{kind}:{name}" for name in names]
-            absent = np.full(len(rows), np.nan)
-            arrays = [rows[column].to_numpy(float) if column in rows else absent for column in columns]
-            return np.array(arrays).reshape(len(names), len(rows))
+        def ordered(table: pd.DataFrame, names: tuple[str, ...]) -> Array:
+            """An absent name is found at −1, which picks the NaN added at the end."""
+            values = np.vstack([table.to_numpy(float).T, np.full(len(table), np.nan)])
+            return np.asarray(values[table.columns.get_indexer(list(names))])
 
         def positions(labels: pd.Series, names: tuple[str, ...]) -> Array:
-            found: Array = pd.Index(names, dtype=str).get_indexer(labels)
-            return np.where(found < 0, len(names), found)
+            codes, distinct = pd.factorize(labels)
+            found = [names.index(name) if name in names else len(names) for name in map(str, distinct)]
+            return np.asarray(np.array(found, int)[codes])
 
-        forecast = stack("forecast", layout["weight"])
+        days, corrected_c = features.days, ordered(features.corrected_c, layout["weight"])
         leads = tuple(dict.fromkeys(name.partition("/")[0] for name in layout.get("lead_variance", ())))
-        lead_codes, lead_values = pd.factorize(rows["lead"])
         return cls(
-            forecast=filled(forecast),
-            present=(~np.isnan(forecast)).astype(float),
-            skill=filled(stack("skill", layout["weight"] if "skill" in layout else ())),
-            mean_terms=filled(stack("mean", layout.get("mean", ()))),
-            variance_terms=np.vstack([np.ones(len(rows)), stack("variance", VARIANCE_TERMS[1:])]),
-            scale_terms=filled(stack("scale", layout.get("scale", ()))),
-            absence_variance=rows["absence_variance"].to_numpy(float),
-            site=positions(rows["site"], layout.get("site", ())),
-            lead=positions(lead_values.astype(str), leads)[lead_codes],
+            corrected_c=filled(corrected_c),
+            present=(~np.isnan(corrected_c)).astype(float),
+            log_skill=filled(ordered(features.log_skill, layout["weight"] if "skill" in layout else ())),
+            mean_terms=filled(ordered(features.mean_terms, layout.get("mean", ()))),
+            variance_terms=np.vstack([np.ones(len(days)), days["between_variance"], days["within_variance"]]),
+            scale_terms=filled(ordered(features.scale_terms, layout.get("scale", ()))),
+            absence_variance=days["absence_variance"].to_numpy(float),
+            site=positions(days["site"], layout.get("site", ())),
+            lead=positions(days["lead"], leads),
         )
 
 
 @dataclass(frozen=True)
-class Prediction:
-    """μ and σ, with their derivatives as [parameter, row] arrays for each block."""
+class Evaluation:
+    """μ and σ by row, `weights` as [source, row], and the derivatives as [parameter, row] for each block."""
 
     mu: Array
     sigma: Array
@@ -96,47 +96,67 @@ class Prediction:
     d_log_sigma: dict[str, Array]
 
 
-def predict(parameters: Parameters, inputs: Inputs) -> Prediction:
+def evaluate(parameters: Parameters, inputs: Inputs) -> Evaluation:
+    mu, weights, d_mu = _location(parameters, inputs)
+    sigma, d_log_sigma = _scale(parameters, inputs)
+    return Evaluation(mu, sigma, weights, d_mu, d_log_sigma)
+
+
+def site_effect(parameters: Parameters, inputs: Inputs) -> Array:
+    """δ of each row's site."""
+    return np.asarray(np.append(parameters["site"], 0.0)[inputs.site])
+
+
+def _location(parameters: Parameters, inputs: Inputs) -> tuple[Array, Array, dict[str, Array]]:
     """The site block is left out of the derivatives: each row's is 1 at its own site."""
     logits = parameters["weight"][:, None]
     if "skill" in parameters:
-        logits = parameters["skill"] * inputs.skill
+        logits = parameters["skill"] * inputs.log_skill
         logits += parameters["weight"][:, None]
     weights = _bounded_exp(logits) * inputs.present
     weights /= weights.sum(axis=0)
-    forecast = inputs.forecast - parameters["offset"][:, None] if "offset" in parameters else inputs.forecast
-    consensus = np.einsum("mn,mn->n", weights, forecast)
-    pull = forecast - consensus
-    pull *= weights
+    values = inputs.corrected_c - parameters["offset"][:, None] if "offset" in parameters else inputs.corrected_c
+    # s is the source and r the row.
+    blend = np.einsum("sr,sr->r", weights, values)
+    # ∂μ/∂logit_m = w_m·(f_m − blend)
+    by_logit = values - blend
+    by_logit *= weights
 
-    mu = consensus + parameters["intercept"]
-    d_mu = {"intercept": inputs.variance_terms[:1], "weight": pull}
+    mu = blend + parameters["intercept"]
+    d_mu = {"intercept": np.ones((1, len(mu))), "weight": by_logit}
     if "skill" in parameters:
-        d_mu["skill"] = np.einsum("mn,mn->n", pull, inputs.skill)[None]
+        d_mu["skill"] = np.einsum("sr,sr->r", by_logit, inputs.log_skill)[None]
     if "offset" in parameters:
         d_mu["offset"] = -weights
     if "mean" in parameters:
         mu += parameters["mean"] @ inputs.mean_terms
         d_mu["mean"] = inputs.mean_terms
     if "site" in parameters:
-        mu += np.append(parameters["site"], 0.0)[inputs.site]
+        mu += site_effect(parameters, inputs)
+    return mu, weights, d_mu
 
+
+def _scale(parameters: Parameters, inputs: Inputs) -> tuple[Array, dict[str, Array]]:
+    """c, d₁ and d₂ are exponentials of free parameters, so each one's ∂ log σ is its part of σ², halved."""
+    terms = len(VARIANCE_TERMS)
     coefficients = _bounded_exp(parameters["variance"])[:, None]
     if "lead_variance" in parameters:
-        by_lead = np.append(parameters["lead_variance"], np.zeros(3)).reshape(-1, 3).T
-        coefficients = (coefficients * _bounded_exp(by_lead)).take(inputs.lead, axis=1)
+        term_by_lead = np.append(parameters["lead_variance"], np.zeros(terms)).reshape(-1, terms).T
+        coefficients = (coefficients * _bounded_exp(term_by_lead)).take(inputs.lead, axis=1)
     parts = coefficients * inputs.variance_terms
     if "scale" in parameters:
         parts *= _bounded_exp(2 * parameters["scale"] @ inputs.scale_terms)
     variance = parts.sum(axis=0) + inputs.absence_variance + MIN_SIGMA_C**2
+
     parts *= 0.5 / variance
     d_log_sigma = {"variance": parts}
     if "lead_variance" in parameters:
-        at_lead = inputs.lead == np.arange(len(parameters["lead_variance"]) // 3)[:, None]
-        d_log_sigma["lead_variance"] = (at_lead[:, None] * parts).reshape(-1, len(mu))
+        lead_by_row = inputs.lead == np.arange(len(parameters["lead_variance"]) // terms)[:, None]
+        lead_term_row = lead_by_row[:, None, :] * parts
+        d_log_sigma["lead_variance"] = lead_term_row.reshape(-1, len(variance))
     if "scale" in parameters:
         d_log_sigma["scale"] = inputs.scale_terms * (2 * parts.sum(axis=0))
-    return Prediction(mu, np.sqrt(variance), weights, d_mu, d_log_sigma)
+    return np.sqrt(variance), d_log_sigma
 
 
 def _bounded_exp(values: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import hashlib
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
@@ -11,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from emos.core.arrays import Array
 from emos.features.recipes import Recipe
+from emos.features.table import Features
 from emos.model import equations
 
 
@@ -21,6 +23,15 @@ class Level(BaseModel):
     adopted: bool
     gain_c: float
     decided_on: dt.date
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """By row: `mu_c`, `sigma_c` and `nu`; each source's weight; and the named terms that sum to μ."""
+
+    parameters: pd.DataFrame
+    weights: pd.DataFrame
+    terms_c: pd.DataFrame
 
 
 class Fit(BaseModel):
@@ -51,19 +62,34 @@ class Fit(BaseModel):
             for name, value in zip(values, _free(block, np.array(list(values.values()))), strict=True)
         }
 
-    def apply(self, rows: pd.DataFrame) -> dict[str, Array]:
-        """`mu_c`, `sigma_c`, `nu` and each source's weight for rows of predictors."""
+    def predict(self, features: Features) -> Prediction:
         layout = {block: tuple(values) for block, values in self.parameters.items()}
         free = {block: _free(block, np.array(list(values.values()))) for block, values in self.parameters.items()}
         # A source that the fit never saw gets a middling weight and no offset.
-        unseen = tuple(name for name in equations.named(rows, "forecast") if name not in layout["weight"])
+        unseen = tuple(name for name in sorted(features.corrected_c) if name not in layout["weight"])
         for block in {"weight", "offset"} & set(layout):
             layout[block] += unseen
             free[block] = np.append(free[block], np.zeros(len(unseen)))
-        prediction = equations.predict(free, equations.Inputs.of(rows, layout))
-        nu = self.parameters.get("nu", {"nu": np.inf if self.recipe.family == "normal" else np.nan})["nu"]
-        weights = {f"weight:{name}": row for name, row in zip(layout["weight"], prediction.weights, strict=True)}
-        return {"mu_c": prediction.mu, "sigma_c": prediction.sigma, "nu": np.full(len(rows), nu)} | weights
+        inputs = equations.Inputs.of(features, layout)
+        found = equations.evaluate(free, inputs)
+
+        terms_c = {"sources": (found.weights * inputs.corrected_c).sum(axis=0), "intercept": free["intercept"][0]}
+        if "offset" in free:
+            terms_c["offsets"] = -free["offset"] @ found.weights
+        for name, coefficient, values in zip(
+            layout.get("mean", ()), free.get("mean", ()), inputs.mean_terms, strict=True
+        ):
+            terms_c[name] = coefficient * values
+        if "site" in free:
+            terms_c["station"] = equations.site_effect(free, inputs)
+
+        rows, family = features.days.index, self.recipe.family
+        nu = self.parameters["nu"]["nu"] if family == "t" else np.inf if family == "normal" else np.nan
+        return Prediction(
+            parameters=pd.DataFrame({"mu_c": found.mu, "sigma_c": found.sigma, "nu": nu}, rows),
+            weights=pd.DataFrame(found.weights.T, rows, list(layout["weight"])),
+            terms_c=pd.DataFrame(terms_c, rows),
+        )
 
 
 def natural(block: str, free: Array) -> Array:

@@ -9,7 +9,7 @@ from scipy import linalg, optimize, sparse
 
 from emos.core.arrays import Array
 from emos.distributions.kernels import Family, TabulatedCrps
-from emos.model.equations import Inputs, Layout, Parameters, free_nu, nu_of, predict
+from emos.model.equations import Inputs, Layout, Parameters, evaluate, free_nu, nu_of
 
 # Each block's ridge, in °C of total CRPS. One day's row carries a curvature of about 0.5, so a
 # ridge of 10 weighs as much as 20 days.
@@ -87,14 +87,14 @@ class Objective:
 
     def row_scores(self, point: Array) -> Array:
         parameters = self.unpack(point)
-        prediction = predict(parameters, self.inputs)
+        prediction = evaluate(parameters, self.inputs)
         z = (self.observed - prediction.mu) / prediction.sigma
         scores: Array = prediction.sigma * TabulatedCrps(_nu(parameters)[0], self.family)(z)[0]
         return scores
 
     def __call__(self, point: Array) -> tuple[float, Array]:
         parameters = self.unpack(point)
-        prediction = predict(parameters, self.inputs)
+        prediction = evaluate(parameters, self.inputs)
         nu, d_nu = _nu(parameters)
         z = (self.observed - prediction.mu) / prediction.sigma
         score, slope, score_by_nu = TabulatedCrps(nu, self.family)(z)
@@ -114,7 +114,7 @@ class Objective:
     def curvature(self, point: Array) -> Array:
         """A Gauss-Newton estimate of the Hessian. It only sets the coordinates of the search."""
         parameters = self.unpack(point)
-        prediction = predict(parameters, self.inputs)
+        prediction = evaluate(parameters, self.inputs)
         nu, d_nu = _nu(parameters)
         z = np.clip((self.observed - prediction.mu) / prediction.sigma, -5, 5)
         density = 0.39 * (1 + z**2 / nu) ** (-(nu + 1) / 2)

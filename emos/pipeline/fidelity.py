@@ -1,13 +1,13 @@
-"""Does a saved fit, given the predictors saved with it, reproduce what was recorded?"""
+"""Does a saved fit, given the features saved with it, reproduce what was recorded?"""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from emos.distributions.forecast import forecast_crps
-from emos.layers.stack import LAYERED
-from emos.pipeline.forecaster import FORECAST_KEY
+from emos.core.records import FORECAST_KEY, LAYERED
+from emos.distributions.forecast import observed_crps
+from emos.pipeline.forecaster import Forecasts
 from emos.pipeline.outlook import Outlook, with_disagreement
 
 TOLERANCE = 1e-9
@@ -30,15 +30,15 @@ class Fidelity:
 def check_fidelity(saved: Outlook) -> Fidelity:
     again = saved.forecasts.copy()
     for name, rows in saved.forecasts.groupby("fit"):
-        again.loc[rows.index, _PARAMETERS] = pd.DataFrame(saved.fits[name].apply(rows), rows.index)[_PARAMETERS]
+        again.loc[rows.index, _PARAMETERS] = saved.fits[name].predict(saved.features.rows(rows.index)).parameters
     gaps = {column: _gap(again[column], saved.forecasts[column]) for column in _PARAMETERS}
     if "crps" in again:
-        gaps["crps"] = _gap(pd.Series(forecast_crps(again), again.index), again["crps"])
+        gaps["crps"] = _gap(pd.Series(observed_crps(again), again.index), again["crps"])
 
     key = [*FORECAST_KEY, "decided_at"]
     bins = saved.bins.drop(columns=_PARAMETERS).merge(again[key + _PARAMETERS], "left", on=key)
     if len(bins):
-        bins = with_disagreement(bins, again)
+        bins = with_disagreement(bins, Forecasts(again, saved.features))
         layered = pd.concat(saved.layers[name].apply(rows) for name, rows in bins.groupby("layers")).sort_index()
         gaps |= {column: _gap(layered[column], bins[column]) for column in LAYERED}
     return Fidelity(len(again), len(bins), gaps)

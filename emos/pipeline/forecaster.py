@@ -1,7 +1,8 @@
 """Records in, out-of-sample distributions out. The daily run and the backtest both use this."""
 
 import datetime as dt
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,19 +10,37 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from emos.core.arrays import Array
-from emos.core.records import Records
+from emos.core.records import FORECAST, FORECAST_KEY, Records, require_columns
 from emos.core.stations import Stations
-from emos.core.timeline import Schedule, instants
+from emos.core.timeline import Schedule, instants, period_start
 from emos.features.recipes import Recipe
+from emos.features.table import Features
 from emos.model.fit import Fit
-from emos.model.training import Trainer, period_start
+from emos.model.training import Trainer
 from emos.pipeline.sites import Site, sites_of
 
 MIN_VERIFIED_DAYS = 14
 PROVISIONAL_DAYS = 60
 TRAINING_LEADS = (0, 1, 2)
-FORECAST_KEY = ["station", "truth", "date", "lead"]
 _SETTLED_ROWS = 5_000
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """`table` has the columns of `FORECAST`, and its index labels the rows of `features` that it was made from."""
+
+    table: pd.DataFrame
+    features: Features
+
+    def __post_init__(self) -> None:
+        require_columns(self.table, FORECAST)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Forecasts"]) -> "Forecasts":
+        table = pd.concat([part.table for part in parts], ignore_index=True)
+        return cls(
+            table.sort_values(FORECAST_KEY), Features.joined([part.features.rows(part.table.index) for part in parts])
+        )
 
 
 class Epoch:
@@ -31,28 +50,26 @@ class Epoch:
     asked for nor on which other stations are deciding that day.
     """
 
-    def __init__(self, predictors: pd.DataFrame, recipe: Recipe, fits: dict[str, Fit]) -> None:
-        self.predictors = predictors
+    def __init__(self, features: Features, recipe: Recipe, fits: dict[str, Fit]) -> None:
+        self.features = features
         self._recipe, self._fits = recipe, fits
-        self._trainer = Trainer(predictors, recipe)
+        self._trainer = Trainer(features, recipe)
         self._by_cutoff: dict[np.datetime64, Fit] = {}
 
-    def forecast(self, wanted: pd.DataFrame, *, refit_daily: bool = True) -> pd.DataFrame:
+    def forecast(self, wanted: pd.DataFrame, *, refit_daily: bool = True) -> Forecasts:
         """A row for each truth of each `station`, `date` and `lead` wanted that can be forecast."""
-        key = ["station", "date", "lead"]
-        rows = self.predictors[key].reset_index().merge(wanted[key].drop_duplicates())["index"]
-        rows = self.predictors.iloc[rows]
-        rows = rows[rows["verified_days"] >= MIN_VERIFIED_DAYS].sort_values(FORECAST_KEY, ignore_index=True)
-        days, day = np.unique(period_start(instants(rows["decided_at"]), 1), return_inverse=True)
-        cutoffs = (days if refit_daily else np.array([self._landmark(one) for one in days], days.dtype))[day]
-        applied = [pd.DataFrame(columns=["mu_c", "sigma_c", "nu"], dtype=float).assign(fit="")]
+        key, days = ["station", "date", "lead"], self.features.days
+        rows = days.loc[days[key].reset_index().merge(wanted[key].drop_duplicates())["index"]]
+        rows = rows[rows["verified_days"] >= MIN_VERIFIED_DAYS].sort_values(FORECAST_KEY).rename_axis(None)
+        midnights, day = np.unique(period_start(instants(rows["decided_at"]), 1), return_inverse=True)
+        cutoffs = (midnights if refit_daily else np.array(list(map(self._landmark, midnights)), midnights.dtype))[day]
+        predicted = [pd.DataFrame(columns=["mu_c", "sigma_c", "nu"], dtype=float).assign(fit="")]
         for cutoff in filter(self._trainer.can_fit, np.unique(cutoffs)):
-            fit, due = self._fit_at(cutoff), rows[cutoffs == cutoff]
+            fit, due = self._fit_at(cutoff), self.features.rows(rows.index[cutoffs == cutoff])
             self._fits[fit.id] = fit
-            applied.append(pd.DataFrame(fit.apply(due) | {"fit": fit.id}, index=due.index))
-        provisional = rows["verified_days"] < PROVISIONAL_DAYS
-        labels = pd.DataFrame({"family": self._recipe.family, "provisional": provisional}, rows.index)
-        return pd.concat([rows, labels, pd.concat(applied)], axis=1, join="inner").sort_index()
+            predicted.append(fit.predict(due).parameters.assign(fit=fit.id))
+        rows = rows.assign(family=self._recipe.family, provisional=rows["verified_days"] < PROVISIONAL_DAYS)
+        return Forecasts(rows.join(pd.concat(predicted), how="inner")[list(FORECAST)], self.features)
 
     def _landmark(self, cutoff: np.datetime64) -> np.datetime64:
         """The last of a few fixed dates: every fortnight, or every twelve weeks once the fit has settled."""
@@ -84,11 +101,10 @@ class Forecaster:
         self.leads = sorted(set(leads))
         self.fits: dict[str, Fit] = {}
         self._epochs: dict[tuple[tuple[str, str], ...], Epoch] = {}
-        self._tables: dict[tuple[int, str, str], pd.DataFrame] = {}
+        self._tables: dict[tuple[int, str, str], list[Features]] = {}
 
-    def forecast(self, wanted: pd.DataFrame) -> pd.DataFrame:
-        parts = [epoch.forecast(rows) for epoch, rows in self.by_epoch(wanted)]
-        return pd.concat(parts).sort_values(FORECAST_KEY, ignore_index=True)
+    def forecast(self, wanted: pd.DataFrame) -> Forecasts:
+        return Forecasts.joined([epoch.forecast(rows) for epoch, rows in self.by_epoch(wanted)])
 
     def every_station(self, dates: Array, lead: int) -> pd.DataFrame:
         stations = sorted({site.station.icao for site in self.sites})
@@ -115,7 +131,7 @@ class Forecaster:
             names = [(position, *rule) for position, rule in enumerate(key)]
             for name, site, rule in zip(names, self.sites, rules, strict=True):
                 if name not in self._tables:
-                    self._tables[name] = site.predictors(rule, self.recipe, self.schedule, self.leads)
-            table = pd.concat([self._tables[name] for name in names], ignore_index=True)
-            self._epochs[key] = Epoch(table.copy(), self.recipe, self.fits)
+                    self._tables[name] = [site.features(rule, self.recipe, self.schedule, lead) for lead in self.leads]
+            features = Features.joined([at_lead for name in names for at_lead in self._tables[name]])
+            self._epochs[key] = Epoch(features, self.recipe, self.fits)
         return self._epochs[key]

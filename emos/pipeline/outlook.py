@@ -7,32 +7,39 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from emos.core.arrays import Array
 from emos.core.ladders import numbered
 from emos.core.quotes import listed_events, quoted_ladders, with_winners
-from emos.core.records import DATE
+from emos.core.records import DATE, FORECAST, FORECAST_BIN, FORECAST_KEY, LAYERED, require_columns
 from emos.core.stations import Station, Stations
-from emos.core.timeline import DAY, LAYERS_MEMORY, day_range, instants
-from emos.core.units import to_celsius
-from emos.distributions.forecast import plain_ladders
+from emos.core.timeline import DAY, LAYERS_MEMORY, day_range, instants, period_start
+from emos.core.units import to_celsius, whole_degrees
+from emos.distributions.forecast import Forecast
+from emos.features.table import Features
 from emos.layers.confidence import source_disagreement
-from emos.layers.stack import LAYERED, Layers, Learner
+from emos.layers.stack import Layers, Learner
 from emos.model.fit import Fit
-from emos.model.training import period_start
-from emos.pipeline.forecaster import FORECAST_KEY, TRAINING_LEADS, Epoch, Forecaster
+from emos.pipeline.forecaster import TRAINING_LEADS, Epoch, Forecaster, Forecasts
 
 NO_VENUE = "none"
+_PLAIN_LADDER_TAIL = 0.005
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """`forecasts` has a row per station, truth, date and lead; `bins` one per bin of their ladders."""
+    """Tables of `FORECAST` and of `FORECAST_BIN`. The index of `forecasts` labels the rows of `features`."""
 
     forecasts: pd.DataFrame
+    features: Features
     bins: pd.DataFrame
     fits: dict[str, Fit]
     layers: dict[str, Layers]
 
-    def where(self, keep: Callable[[pd.DataFrame], pd.Series]) -> "Outlook":
+    def __post_init__(self) -> None:
+        require_columns(self.forecasts, FORECAST)
+        require_columns(self.bins, FORECAST_BIN)
+
+    def where(self, keep: Callable[[pd.DataFrame], pd.Series | Array]) -> "Outlook":
         return self.changed(lambda rows: rows[keep(rows)])
 
     def at_venues(self, venues: Collection[str], stations: Stations) -> "Outlook":
@@ -44,21 +51,30 @@ class Outlook:
         return replace(kept, bins=kept.bins[kept.bins["venue"].isin([*venues, NO_VENUE])])
 
     def changed(self, change: Callable[[pd.DataFrame], pd.DataFrame]) -> "Outlook":
+        """`change` is made to the forecasts and to the bins, and must keep their index."""
         forecasts, bins = change(self.forecasts), change(self.bins)
         fits = {name: self.fits[name] for name in forecasts["fit"].unique()}
-        return Outlook(forecasts, bins, fits, {name: self.layers[name] for name in bins["layers"].unique()})
+        layers = {name: self.layers[name] for name in bins["layers"].unique()}
+        return Outlook(forecasts, self.features, bins, fits, layers)
+
+    def weights(self, forecasts: pd.DataFrame) -> pd.DataFrame:
+        """[row, source] for some of the forecasts."""
+        by_fit = forecasts.groupby("fit").groups.items()
+        return pd.concat(
+            [pd.DataFrame(), *(self.fits[name].predict(self.features.rows(rows)).weights for name, rows in by_fit)]
+        )
 
 
 def make_outlook(forecaster: Forecaster, wanted: pd.DataFrame, *, plain_bins: bool = False) -> Outlook:
     """With `plain_bins`, a forecast that has no whole market ladder gets bins of one degree."""
     layers: dict[str, Layers] = {}
-    forecasts, ladders = [], []
+    parts, ladders = [], []
     for epoch, rows in forecaster.by_epoch(wanted):
-        forecasts.append(epoch.forecast(rows))
-        bins = _market_bins(forecaster, forecasts[-1])
+        parts.append(forecasts := epoch.forecast(rows))
+        bins = _market_bins(forecaster, forecasts.table)
         if plain_bins:
-            bins = _with_plain_ladders(bins, forecasts[-1])
-        bins = with_disagreement(bins, forecasts[-1])
+            bins = _with_plain_ladders(bins, forecasts.table)
+        bins = with_disagreement(bins, forecasts)
         layered = [pd.DataFrame(columns=LAYERED, dtype=float).assign(layers="")]
         for lead, at_lead in bins.groupby("lead"):
             cutoffs = period_start(instants(at_lead["decided_at"]), 1)
@@ -68,9 +84,9 @@ def make_outlook(forecaster: Forecaster, wanted: pd.DataFrame, *, plain_bins: bo
                 layers[learned.id] = learned
                 layered.append(learned.apply(at_lead[cutoffs == cutoff]).assign(layers=learned.id))
         ladders.append(bins.join(pd.concat(layered)))
-    joined = pd.concat(forecasts).sort_values(FORECAST_KEY, ignore_index=True)
-    fits = {name: forecaster.fits[name] for name in joined["fit"].unique()}
-    return Outlook(joined, numbered(pd.concat(ladders), [*FORECAST_KEY, "venue"]), fits, layers)
+    joined = Forecasts.joined(parts)
+    fits = {name: forecaster.fits[name] for name in joined.table["fit"].unique()}
+    return Outlook(joined.table, joined.features, numbered(pd.concat(ladders), [*FORECAST_KEY, "venue"]), fits, layers)
 
 
 def coming_days(stations: Iterable[Station], now: dt.datetime) -> pd.DataFrame:
@@ -83,30 +99,39 @@ def coming_days(stations: Iterable[Station], now: dt.datetime) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["station", "date", "lead"]).astype({"date": DATE})
 
 
-def shared_with_bins(forecasts: pd.DataFrame) -> pd.DataFrame:
-    """Bins carry their forecast's columns, but not its many predictors."""
-    return forecasts[[column for column in forecasts if ":" not in column]]
-
-
-def with_disagreement(bins: pd.DataFrame, forecasts: pd.DataFrame) -> pd.DataFrame:
-    key, sources = [*FORECAST_KEY, "decided_at"], list(forecasts.filter(regex="^forecast:"))
-    centres = bins[key].merge(forecasts[key + sources], "left")[sources].to_numpy(float)
+def with_disagreement(bins: pd.DataFrame, forecasts: Forecasts) -> pd.DataFrame:
+    key = [*FORECAST_KEY, "decided_at"]
+    rows = bins[key].merge(forecasts.table[key].reset_index(names="row"), "left")["row"]
+    centres_c = forecasts.features.corrected_c.loc[rows].to_numpy(float)
     edges_c = np.column_stack(
-        [to_celsius(bins[end] + half, bins["unit"]) for end, half in (("low", -0.5), ("high", 0.5))]
+        [to_celsius(bins["low"] - 0.5, bins["unit"]), to_celsius(bins["high"] + 0.5, bins["unit"])]
     )
-    return bins.assign(disagreement=source_disagreement(bins, centres, edges_c)[:, 0])
+    return bins.assign(disagreement=source_disagreement(Forecast.of(bins), centres_c, edges_c)[:, 0])
+
+
+def plain_ladders(forecasts: pd.DataFrame, key: list[str]) -> pd.DataFrame:
+    """Bins of one degree around each forecast, open at both ends, with the forecast's columns."""
+    forecast = Forecast.of(forecasts)
+    first, last = (
+        whole_degrees(forecast.quantile(level), forecasts["unit"])
+        for level in (_PLAIN_LADDER_TAIL, 1 - _PLAIN_LADDER_TAIL)
+    )
+    first, last = np.where(first < last, first, first - 1), np.where(first < last, last, last + 1)
+    row = np.repeat(np.arange(len(forecasts)), (last - first + 1).astype(int))
+    degree = first[row] + np.arange(len(row)) - np.searchsorted(row, row)
+    low, high = np.where(degree == first[row], -np.inf, degree), np.where(degree == last[row], np.inf, degree)
+    return numbered(forecasts.iloc[row].assign(low=low, high=high), key)
 
 
 def _market_bins(forecaster: Forecaster, forecasts: pd.DataFrame) -> pd.DataFrame:
     prices = forecaster.records.prices
     events = listed_events(prices, forecaster.stations).merge(forecasts[[*FORECAST_KEY, "decided_at"]])
-    shared = shared_with_bins(forecasts).drop(columns=["unit", "decided_at"])
-    return quoted_ladders(prices, events).merge(shared, "left", on=FORECAST_KEY)
+    return quoted_ladders(prices, events).merge(forecasts.drop(columns=["unit", "decided_at"]), "left", on=FORECAST_KEY)
 
 
 def _with_plain_ladders(bins: pd.DataFrame, forecasts: pd.DataFrame) -> pd.DataFrame:
     listed = pd.MultiIndex.from_frame(bins.loc[bins["whole"], FORECAST_KEY])
-    unlisted = shared_with_bins(forecasts)[~pd.MultiIndex.from_frame(forecasts[FORECAST_KEY]).isin(listed)]
+    unlisted = forecasts[~pd.MultiIndex.from_frame(forecasts[FORECAST_KEY]).isin(listed)]
     plain = plain_ladders(unlisted, FORECAST_KEY).assign(
         venue=NO_VENUE, whole=True, no_market="no whole ladder is listed"
     )
@@ -118,8 +143,10 @@ def _learner(forecaster: Forecaster, epoch: Epoch, lead: int, first: np.datetime
     wanted = forecaster.every_station(day_range(first - LAYERS_MEMORY - 7 * DAY, last), lead)
     # Same-day forecasts are cut off by the day's reports, which a map of classes knows nothing of.
     recalibrate = forecaster.recipe.is_adaptive and lead > 0
-    # Its predictors are still daily, and they are what moves a forecast.
+    # Its features are still daily, and they are what moves a forecast.
     past = epoch.forecast(wanted, refit_daily=False)
-    bins = _market_bins(forecaster, past)
+    bins = _market_bins(forecaster, past.table)
     bins = with_winners(bins[bins["p_market"].notna()], forecaster.records.results, forecaster.stations)
-    return Learner(past, bins[bins["won"].notna()], lead, recalibrate=recalibrate)
+    observed = past.table[past.table["observed_c"].notna()]
+    centres_c = past.features.corrected_c.loc[observed.index].to_numpy(float)
+    return Learner(observed, centres_c, bins[bins["won"].notna()], lead, recalibrate=recalibrate)

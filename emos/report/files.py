@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from emos.core.stations import Stations
+from emos.core.targets import TMAX
 from emos.evaluation.resolved import Resolved
-from emos.pipeline.forecaster import FORECAST_KEY
 from emos.report.formats import plain, to_csv, to_json
 from emos.report.page import render_page
 from emos.report.summary import summarise
@@ -17,15 +17,15 @@ from emos.trading.portfolio import believed_profit
 
 _FORECAST_COLUMNS = [
     *("station", "date", "decided_at", "mu_c", "sigma_c", "nu", "observed_c", "crps"),
-    *("truth", "lead", "family", "floor_c", "provisional", "fit"),
+    *("truth", "lead", "family", "floor_c", "provisional", "fit", "target"),
 ]
 _BIN_COLUMNS = [
     *("venue", "station", "date", "low", "high", "unit", "p_raw", "p_model", "p_market", "p_pooled", "won"),
-    *("p_sharpened", "confidence", "tier", "truth", "lead", "price", "bid", "ask", "layers"),
+    *("p_sharpened", "confidence", "tier", "truth", "lead", "price", "bid", "ask", "layers", "target"),
 ]
 _TRADE_COLUMNS = [
     *("venue", "station", "date", "low", "high", "unit", "p_model", "p_market", "p_pooled", "won", "assumed_spread"),
-    *("side", "cost", "stake", "believed_profit", "profit", "decided_at", "lead"),
+    *("side", "cost", "stake", "believed_profit", "profit", "decided_at", "lead", "target"),
 ]
 
 
@@ -43,7 +43,7 @@ class Report:
     ) -> "Report":
         """`trades` are both traders', settled."""
         blank: dict[str, Any] = {"ladders": [], "portfolio": None, "problems": [], "recipes": [], "attribution": []}
-        return cls(blank | headings | summarise(resolved, trades, stations, policy), resolved, trades)
+        return cls(blank | headings | summarise(resolved, trades, stations, policy, TMAX.name), resolved, trades)
 
     def files(self) -> dict[str, str]:
         content, forecasts = plain(self.content), self.resolved.forecasts
@@ -55,16 +55,20 @@ class Report:
             "trades.csv": trades.loc[trades["trader"] == POOL, _TRADE_COLUMNS],
             "control_trades.csv": trades.loc[trades["trader"] == CONTROL, _TRADE_COLUMNS],
             "stations.csv": pd.json_normalize([_without(row, "detail") for row in verdicts], sep="_"),
-            "ladders.csv": _flat(content["ladders"], "bins", ["station", "venue", "date", "lead", "unit"]),
-            "baselines.csv": _flat([row | row["detail"] for row in verdicts], "baselines", ["station", "venue"]),
+            "ladders.csv": _flat(content["ladders"], "bins", ["station", "venue", "date", "lead", "unit", "target"]),
+            "baselines.csv": _flat(
+                [row | row["detail"] for row in verdicts], "baselines", ["station", "venue", "target"]
+            ),
             "recipes.csv": _table(content["recipes"], ["recipe"]),
         }
         label = {"simulated": True} if content["simulated"] else {}
         files = {"report.json": to_json(content), "report.html": render_page(self.content)}
         # What was issued is saved in the store. What was replayed is saved here, for `emos verify`.
         if not content["issued"]:
-            inputs = [name for name in forecasts if name not in _FORECAST_COLUMNS and not name.startswith("weight:")]
-            tables["predictors.csv"] = forecasts[FORECAST_KEY + inputs]
+            inputs = self.resolved.features.rows(forecasts.index).flat()
+            climate = forecasts[["climate_mu_c", "climate_sigma_c"]]
+            inputs = inputs.drop(columns=[*_FORECAST_COLUMNS], errors="ignore")
+            tables["predictors.csv"] = forecasts[["station", "truth", "date", "lead", "target"]].join([inputs, climate])
             saved = {
                 kind: {name: one.model_dump() for name, one in getattr(self.resolved, kind).items()}
                 for kind in ("fits", "layers")

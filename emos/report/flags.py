@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from emos.features.table import Features
 from emos.layers.confidence import VERY_SURE
 from emos.layers.stack import Layers
 from emos.scores.calibration import MIN_IN_BUCKET
@@ -13,14 +14,18 @@ _OFTEN_MISSES = 0.9
 _ENOUGH_RESULTS = 10
 
 
-def by_source(forecast: pd.Series, kind: str) -> dict[str, float]:
-    found = forecast[forecast.index.str.startswith(f"{kind}:")].dropna()
-    return {name.partition(":")[2]: float(value) for name, value in found.items()}
+def by_source(table: pd.DataFrame) -> dict[str, float]:
+    """The values present in a [row, source] table of one row."""
+    return {
+        source: float(value)
+        for source, value in sorted(zip(table, table.to_numpy()[0], strict=True))
+        if pd.notna(value)
+    }
 
 
-def red_flags(bins: pd.DataFrame, forecast: pd.Series, layers: Layers, agreements: pd.Series) -> list[str]:
-    """`agreements` says, for each of the market's past results, whether our observation lay in it."""
-    flags = []
+def red_flags(bins: pd.DataFrame, features: Features, layers: Layers, agreements: pd.Series) -> list[str]:
+    """`features` are one forecast's. `agreements` says whether each past result held our observation."""
+    flags, forecast = [], features.days.iloc[0]
     record = layers.confidence
     calls, wins = (record.very_sure_calls, record.very_sure_wins) if record else (0, 0)
     if bins["p_model"].max() > VERY_SURE and calls < MIN_IN_BUCKET:
@@ -29,18 +34,18 @@ def red_flags(bins: pd.DataFrame, forecast: pd.Series, layers: Layers, agreement
         flags.append(f"Above 90%, a level that has won only {wins / calls:.0%} of the time.")
     if (gap := (bins["p_model"] - bins["p_market"]).abs().max()) >= _FAR_FROM_MARKET:
         flags.append(f"{gap * 100:.0f} points from the market, which may know something that the model does not.")
-    if far := [f"{source} ({value:.1f} °C)" for source, value in by_source(forecast, "set_aside").items()]:
+    if far := [f"{source} ({value:.1f} °C)" for source, value in by_source(features.set_aside_c).items()]:
         flags.append(f"Set aside, as far from the other sources: {', '.join(far)}.")
-    if forecast.get("disputed") == 1:
-        said = ", ".join(f"{source} {value:.1f} °C" for source, value in by_source(forecast, "raw").items())
+    if forecast["disputed"]:
+        said = ", ".join(f"{source} {value:.1f} °C" for source, value in by_source(features.raw_c).items())
         flags.append(f"The sources are far apart, so one is wrong and this forecast is too: {said}.")
     if forecast["sources"] < forecast["usual_sources"]:
         flags.append(f"Only {forecast['sources']:.0f} of the usual {forecast['usual_sources']:.0f} sources.")
-    if stale := [source for source, age in by_source(forecast, "age_hours").items() if age > _STALE_HOURS]:
+    if stale := [source for source, age in by_source(features.age_hours).items() if age > _STALE_HOURS]:
         flags.append(f"Runs over {_STALE_HOURS} hours old: {', '.join(stale)}.")
     shifts = [
         f"{source} {shift:+.1f} °C"
-        for source, shift in by_source(forecast, "shift").items()
+        for source, shift in by_source(features.shift_c).items()
         if abs(shift) >= _NOTABLE_SHIFT_C
     ]
     if shifts:

@@ -6,14 +6,13 @@ from typing import Any
 import pandas as pd
 
 from emos.core.ladders import EVENT_KEY, bin_label
-from emos.core.records import Records
+from emos.core.records import FORECAST_KEY, LAYERED, Records
 from emos.core.settlement.screening import NAMED_FOR
 from emos.core.stations import Stations
 from emos.core.timeline import instant, instants, is_public
 from emos.core.units import from_celsius
+from emos.distributions.forecast import Forecast
 from emos.evaluation.paper import Advice, settled
-from emos.layers.stack import LAYERED
-from emos.pipeline.forecaster import FORECAST_KEY
 from emos.pipeline.outlook import NO_VENUE, Outlook
 from emos.report.flags import by_source, red_flags, set_aside_flags
 from emos.report.health import settlements
@@ -25,6 +24,7 @@ _OF_A_BIN = ["low", "high", *LAYERED, "p_market", "bid", "ask", "edge_yes", "edg
 _OF_A_FORECAST = [
     "station",
     "truth",
+    "target",
     "lead",
     "decided_at",
     "unit",
@@ -42,7 +42,8 @@ def describe_ladders(
     outlook: Outlook, advice: Advice, records: Records, stations: Stations, policy: Policy, now: dt.datetime
 ) -> dict[str, Any]:
     """The `ladders` and the `portfolio`. `advice` holds all that was advised up to `now`, these ladders' included."""
-    forecasts, moment = outlook.forecasts.set_index(FORECAST_KEY), instant(now)
+    row_of = pd.Series(outlook.forecasts.index, pd.MultiIndex.from_frame(outlook.forecasts[FORECAST_KEY])).to_dict()
+    moment = instant(now)
     paid, set_aside = settlements(records, stations), records.set_aside
     agreements = dict(iter(paid[is_public(instants(paid["known_at"]), moment)].groupby(["venue", "station"])["agrees"]))
     known_at = instants(set_aside["known_at"])
@@ -54,19 +55,19 @@ def describe_ladders(
     ladders = []
     for _, bins in with_edges(outlook.bins, policy).groupby("event"):
         first = bins.iloc[0]
-        forecast = forecasts.loc[tuple(first[FORECAST_KEY])]
+        features = outlook.features.rows(pd.Index([row_of[tuple(first[FORECAST_KEY])]]))
         agreed = agreements.get((first["venue"], first["station"]), pd.Series())
         trades = account.held.iloc[held.get(tuple(first[EVENT_KEY]), [])]
         is_new = trades["decided_at"] == first["decided_at"]
-        flags = red_flags(bins, forecast, outlook.layers[first["layers"]], agreed)
+        flags = red_flags(bins, features, outlook.layers[first["layers"]], agreed)
         ladder = {
             "city": stations[first["station"]].city,
             "venue": None if first["venue"] == NO_VENUE else first["venue"],
             "date": first["date"].date(),
             **first[_OF_A_FORECAST],
-            "centre": float(from_celsius(max(first["mu_c"], first["floor_c"]), first["unit"])),
+            "centre": float(from_celsius(Forecast.of(bins).centre_c[0], first["unit"])),
             "no_market": first["no_market"] or None,
-            "run_age_hours": by_source(forecast, "age_hours"),
+            "run_age_hours": by_source(features.age_hours),
             "flags": flags + set_aside_flags(set_aside[set_aside["station"] == first["station"]]),
             "paper_trades": _described(trades[is_new]),
             "held": _described(trades[~is_new]),

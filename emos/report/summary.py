@@ -14,7 +14,6 @@ from emos.evaluation.resolved import Resolved
 from emos.evaluation.verdicts import confidence_sequence, daily_means, daily_variance
 from emos.layers.classes import class_outcomes, class_probabilities
 from emos.layers.confidence import tier_record
-from emos.model.equations import named
 from emos.scores.calibration import Reliability, binary_scores, multiclass_scores
 from emos.trading.edges import POOL
 from emos.trading.policy import Policy
@@ -22,7 +21,9 @@ from emos.trading.policy import Policy
 _RECENT_FORECASTS = 14
 
 
-def summarise(resolved: Resolved, trades: pd.DataFrame, stations: Stations, policy: Policy) -> dict[str, Any]:
+def summarise(
+    resolved: Resolved, trades: pd.DataFrame, stations: Stations, policy: Policy, target: str
+) -> dict[str, Any]:
     """Half of the verdicts' chance of error goes to the pooled one, and the markets share the rest."""
 
     def section(
@@ -35,15 +36,18 @@ def summarise(resolved: Resolved, trades: pd.DataFrame, stations: Stations, poli
         events = event_scores(bins)
         pays = pays_after_costs(own_trades, comparisons) if (own_trades["trader"] == POOL).any() else None
         detail = _on_ladders(bins, events, comparisons) if len(bins) else _on_whole_degrees(forecasts)
-        detail |= {"baselines": against_baselines(every_lead, bins), "sources": _sources(forecasts)}
+        latest = _latest(forecasts).index
+        detail["baselines"] = against_baselines(every_lead, resolved.features, bins)
+        detail["sources"] = _sources(weights.loc[latest], resolved.features.bias_c.loc[latest])
         days = np.unique(events.loc[events["lead"] > 0, "date"])
         detail["paper"] = trading_record(own_trades, days, policy) if len(days) or len(own_trades) else None
         return compare(forecasts, events, pays, comparisons) | {"detail": detail}
 
     trades = trades[trades["profit"].notna()]
     sites = [dict(iter(table.groupby(["station", "truth"]))) for table in (resolved.forecasts, resolved.every_lead)]
+    weights = resolved.weights(pd.concat([resolved.forecasts.iloc[:0], *map(_latest, sites[0].values())]))
     rows = [
-        {"station": icao, "city": stations[icao].city, "truth": truth, "venue": venue}
+        {"station": icao, "city": stations[icao].city, "truth": truth, "venue": venue, "target": target}
         | section(
             sites[0][icao, truth],
             sites[1][icao, truth],
@@ -53,7 +57,7 @@ def summarise(resolved: Resolved, trades: pd.DataFrame, stations: Stations, poli
         )
         for icao, truth, venue, bins in by_market(resolved)
     ]
-    pooled = {"station": POOLED, "city": "", "truth": None, "venue": None}
+    pooled = {"station": POOLED, "city": "", "truth": None, "venue": None, "target": target}
     latest = max(resolved.layers.values(), key=lambda layers: (layers.lead == 1, layers.cutoff), default=None)
     return {
         "pooled": pooled | section(resolved.forecasts, resolved.every_lead, resolved.bins, trades, 2),
@@ -64,7 +68,7 @@ def summarise(resolved: Resolved, trades: pd.DataFrame, stations: Stations, poli
         else None,
         "policy": policy.model_dump(),
         "left_out": resolved.left_out,
-        "sources_set_aside": _sources_set_aside(resolved.forecasts),
+        "sources_set_aside": _sources_set_aside(resolved),
         "provisional_forecasts": int(resolved.forecasts["provisional"].sum()),
         "fits_not_converged": sum(not fit.converged for fit in resolved.fits.values()),
     }
@@ -101,23 +105,22 @@ def _on_whole_degrees(forecasts: pd.DataFrame) -> dict[str, Any]:
     return {"weekly": None, "running": None, "reliability": {"raw": reliability.rows()}, "scores": None, "tiers": []}
 
 
-def _sources(forecasts: pd.DataFrame) -> list[dict[str, Any]]:
-    """Each source's mean weight and bias over the latest forecasts."""
-    recent = forecasts[forecasts["date"].isin(np.unique(forecasts["date"])[-_RECENT_FORECASTS:])]
+def _latest(forecasts: pd.DataFrame) -> pd.DataFrame:
+    return forecasts[forecasts["date"].isin(np.unique(forecasts["date"])[-_RECENT_FORECASTS:])]
+
+
+def _sources(weights: pd.DataFrame, bias_c: pd.DataFrame) -> list[dict[str, Any]]:
+    """Each source's mean weight and bias, from [row, source] tables."""
     return [
-        {
-            "source": source,
-            "weight": recent[f"weight:{source}"].fillna(0).mean(),
-            "bias_c": recent[f"bias:{source}"].mean(),
-        }
-        for source in named(recent, "weight")
-        if f"bias:{source}" in recent and recent[f"bias:{source}"].notna().any()
+        {"source": source, "weight": weights[source].fillna(0).mean(), "bias_c": bias_c[source].mean()}
+        for source in sorted(set(weights) & set(bias_c.dropna(axis=1, how="all")))
     ]
 
 
-def _sources_set_aside(forecasts: pd.DataFrame) -> list[dict[str, Any]]:
-    values = forecasts.set_index(["station", "date"]).filter(regex="^set_aside:").stack().dropna()
+def _sources_set_aside(resolved: Resolved) -> list[dict[str, Any]]:
+    days = pd.MultiIndex.from_frame(resolved.forecasts[["station", "date"]])
+    values = resolved.features.set_aside_c.loc[resolved.forecasts.index].set_axis(days).stack().dropna()
     return [
-        {"station": icao, "date": date.date(), "source": column.partition(":")[2], "value_c": value}
-        for (icao, date, column), value in values[~values.index.duplicated()].items()
+        {"station": icao, "date": date.date(), "source": source, "value_c": value}
+        for (icao, date, source), value in values[~values.index.duplicated()].items()
     ]

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from emos.core.arrays import Array, filled, ratio
-from emos.distributions.forecast import observed_cdfs
-from emos.distributions.kernels import standard_deviation
+from emos.distributions.forecast import Forecast, observed_pit
 from emos.scores import probability as scores
 from emos.scores.intervals import mean_with_interval, wilson
 
@@ -80,16 +79,18 @@ def multiclass_scores(probability: Array, outcome: Array) -> dict[str, float]:
 
 def distribution_checks(forecasts: pd.DataFrame) -> dict[str, Any]:
     """PIT, coverage and spread against error, for forecasts that have an observation."""
-    below, above = observed_cdfs(forecasts)
+    below, above = observed_pit(forecasts)
     dates = forecasts["date"].to_numpy()
-    variances = [
-        (rows["sigma_c"].to_numpy() * standard_deviation(rows["nu"].to_numpy(), family)) ** 2
-        for family, rows in forecasts[["family", "sigma_c", "nu"]].groupby("family")
-    ]
     return {
         "pit_counts": np.histogram(scores.randomised_pit(below, above), BUCKETS, (0, 1))[0],
         "mean_pit": mean_with_interval((below + above) / 2, dates),
         "coverage_80": mean_with_interval(scores.coverage(below, above), dates),
-        "spread_c": np.sqrt(np.concatenate(variances).mean()) if variances else np.nan,
+        "spread_c": np.sqrt(pd.Series(Forecast.of(forecasts).spread_c ** 2).mean()),
         "error_c": np.sqrt(((forecasts["mu_c"] - forecasts["observed_c"]) ** 2).mean()),
     }
+
+
+def whole_degree_log_loss(forecasts: pd.DataFrame) -> Array:
+    """−ln of the probability given to the observed whole degree of `unit`."""
+    below, above = observed_pit(forecasts)
+    return scores.log_loss(above - below, np.ones(len(below)))

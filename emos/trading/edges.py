@@ -23,7 +23,6 @@ def with_edges(bins: pd.DataFrame, policy: Policy, trader: str = POOL) -> pd.Dat
     and what that scaling alone gives a side is no edge. A side with no quote has no cost, and nor
     has a same-day bin: prices react before the reports do.
     """
-    bins = bins.reindex(columns=list(dict.fromkeys([*bins, *TERMS])))
     midpoint_only = bins["bid"].isna() & bins["ask"].isna()
     half = policy.assumed_spread / 2
     prices = {

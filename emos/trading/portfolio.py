@@ -52,7 +52,7 @@ class Account:
 
 def has_edge(priced: pd.DataFrame, policy: Policy) -> pd.Series:
     best = np.fmax(priced["edge_yes"], priced["edge_no"])
-    return (best > policy.min_edge) & ~_is_disputed(priced)
+    return (best > policy.min_edge) & ~priced["disputed"]
 
 
 def advise(priced: pd.DataFrame, account: Account, policy: Policy) -> pd.DataFrame:
@@ -87,7 +87,7 @@ def passes(
         holds = {
             "no_prices": bool(first["no_market"]),
             "same_day": first["lead"] == 0,
-            "disputed": _is_disputed(bins).any(),
+            "disputed": first["disputed"],
             "no_book": bins[["cost_yes", "cost_no"]].isna().all(axis=None),
         }
         if not has_edge(bins, policy).any():
@@ -100,10 +100,6 @@ def passes(
             holds |= {"no_room": bool(with_room), "held": bool(ladder.bets.held.any()), "too_small": True}
         rows.append({**first[[*EVENT_KEY, "decided_at"]], "reason": next(name for name in holds if holds[name])})
     return pd.DataFrame(rows).astype(PASS) if rows else empty(PASS)
-
-
-def _is_disputed(bins: pd.DataFrame) -> pd.Series:
-    return bins["disputed"].eq(True)
 
 
 @dataclass(frozen=True)

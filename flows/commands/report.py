@@ -37,9 +37,12 @@ def issued_report(
 
     newest = outlook.forecasts.groupby(["station", "truth"], as_index=False)["decided_at"].max()
     today = pd.Series({icao: pd.Timestamp(one.today(now)) for icao, one in stations.items()})
-    coming = outlook.changed(lambda rows: rows.merge(newest)).where(
-        lambda rows: rows["date"] >= today[rows["station"]].to_numpy()
-    )
+
+    def is_coming(rows: pd.DataFrame) -> pd.Series:
+        is_newest = pd.MultiIndex.from_frame(rows[list(newest)]).isin(pd.MultiIndex.from_frame(newest))
+        return is_newest & (rows["date"] >= today[rows["station"]].to_numpy())
+
+    coming = outlook.where(is_coming)
     observed = outlook.changed(lambda rows: with_observed(rows, records.observations, stations))
     trades = advice.trades[advice.trades["station"].isin(codes) & (advice.trades["venue"].isin(venues) | (not venues))]
     return Report.of(

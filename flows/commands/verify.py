@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from emos.core.errors import EmosError, NotEnoughDataError
+from emos.core.records import FORECAST_KEY
 from emos.core.settlement.observed import with_observed
 from emos.evaluation.resolved import VERDICT_LEAD
 from emos.layers.classes import class_outcomes, class_probabilities
 from emos.layers.recalibration import try_maps
 from emos.pipeline.fidelity import check_fidelity
-from emos.pipeline.forecaster import FORECAST_KEY
 from emos.pipeline.outlook import Outlook
 from flows.display.console import show, show_json
 from flows.display.scores import show_trial

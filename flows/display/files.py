@@ -22,7 +22,7 @@ _OPENINGS = {
     "control_trades.csv": rb"venue,station,date,low,high,unit,p_model,p_market,p_pooled,",
     "stations.csv": rb"station,city,truth,venue,",
     "ladders.csv": rb"station,venue,date,lead,unit",
-    "baselines.csv": rb"station,venue(,baseline,|,simulated\n|\n)",
+    "baselines.csv": rb"station,venue(,target)?(,baseline,|,simulated\n|\n)",
     "recipes.csv": rb"recipe(,lead,station_days,|,simulated\n|\n)",
 }
 

@@ -10,6 +10,7 @@ import pandas as pd
 from emos.core.arrays import Array
 from emos.core.errors import InputError
 from emos.core.stations import Station, Stations
+from emos.core.targets import TMAX
 from emos.core.timeline import DAY, HOUR, at_local_time, day_starts, instant, instants, local_dates
 from ingest.files.account import Account
 from ingest.files.future import CLOCK_ERROR
@@ -58,9 +59,9 @@ def parse_grib(
             "apart from one local midnight to the next, or a maximum over that day's daytime. Give all of a run's "
             "files at once."
         )
-    table = pd.DataFrame(rows, columns=["station", "date", "init_time", "member", "tmax_c"])
+    table = pd.DataFrame(rows, columns=["station", "date", "init_time", "member", "value_c"])
     table = table.assign(source=source, available_at=table["init_time"] + delay, file=str(paths[0]), row=1)
-    return Parsed("forecasts", table, accounts)
+    return Parsed("forecasts", table.assign(target=TMAX.name), accounts)
 
 
 def _nothing_found(accounts: list[Account]) -> str:

@@ -48,7 +48,7 @@ def import_tables(store: Store, files: Sequence[Parsed]) -> dict[str, Written]:
 
 def _fetched_days_corrected(transaction: Transaction, observations: pd.DataFrame) -> int:
     """These are stored beside the fetched values, but stand in their place from now on."""
-    key = ["station", "date", "basis"]
+    key = list(schema.OBSERVATIONS.key)
     stored = transaction.read(schema.OBSERVATIONS, key)
     fetched = stored.assign(basis=stored["basis"].map({counts: truth.name for counts, truth in TRUTH_COUNTED.items()}))
     given, fetched, stored = (pd.MultiIndex.from_frame(rows[key]) for rows in (observations, fetched.dropna(), stored))
@@ -57,7 +57,7 @@ def _fetched_days_corrected(transaction: Transaction, observations: pd.DataFrame
 
 def _refuse_contradictions(table: schema.Table, rows: pd.DataFrame) -> None:
     key, given = list(table.key), [name for name in table.columns if name in rows]
-    versions = rows[rows.duplicated(key, keep=False)].round({"tmax_c": 9}).drop_duplicates(given)
+    versions = rows[rows.duplicated(key, keep=False)].round({"value_c": 9}).drop_duplicates(given)
     clashing = versions[versions.duplicated(key, keep=False)].sort_values(key, kind="stable")
     if len(clashing):
         first, second = clashing.iloc[0], clashing.iloc[1]
@@ -83,7 +83,7 @@ def _refuse_overlaps(transaction: Transaction, prices: pd.DataFrame) -> None:
             [
                 prices[[*BIN, "file", "row"]]
                 .drop_duplicates(list(BIN))
-                .astype({"venue": str, "station": str, "unit": str}),
+                .astype({"venue": str, "station": str, "target": str, "unit": str}),
                 stored,
             ]
         )

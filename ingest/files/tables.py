@@ -9,6 +9,7 @@ import pandas as pd
 
 from emos.core.arrays import Array
 from emos.core.stations import Stations
+from emos.core.targets import TMAX
 from emos.core.timeline import in_utc
 from emos.core.truths import METAR, TRUTHS
 from emos.core.units import is_impossible, to_celsius
@@ -69,13 +70,14 @@ def _rows(sheet: Sheet, table: str, stations: Stations, calendar: Calendar, date
         "file": pd.Categorical.from_codes(np.zeros(len(unit), "int8"), [str(sheet.path)]),
         "row": sheet.cells.index,
         "station": sheet.labels("station", cells.station_codes(stations)),
+        "target": pd.Categorical.from_codes(np.zeros(len(unit), "int8"), [TMAX.name]),
         "date": dates,
     }
     if table == "forecasts":
-        columns |= {"tmax_c": _temperatures(sheet, unit)} | _runs(sheet, calendar)
+        columns |= {"value_c": _temperatures(sheet, unit)} | _runs(sheet, calendar)
     elif table == "observations":
         basis = sheet.labels("truth", _truths) if "truth" in sheet.cells else METAR.name
-        columns |= {"tmax_c": _temperatures(sheet, unit), "basis": basis, "available_at": _never(sheet)}
+        columns |= {"value_c": _temperatures(sheet, unit), "basis": basis, "available_at": _never(sheet)}
     else:
         columns |= {"venue": sheet.labels("venue", cells.venues(stations)), "unit": unit} | _bounds(sheet, unit)
         columns |= _quotes(sheet, calendar) if table == "prices" else {"settled_value": np.nan}

@@ -9,6 +9,7 @@ from functools import partial
 
 import pandas as pd
 
+from emos.core.targets import TMAX
 from emos.core.units import is_impossible, to_celsius
 from ingest.fetching.answers import ContractError
 from ingest.fetching.http import FeedError
@@ -90,10 +91,10 @@ def maxima(values: pd.DataFrame) -> pd.DataFrame:
     table = rows[["station"]].assign(
         date=rows["ftime"].dt.tz_convert(None) - ONE_DAY,
         init_time=rows["runtime"],
-        tmax_c=to_celsius(rows["txn"], "F"),
+        value_c=to_celsius(rows["txn"], "F"),
         variance=(rows["xnd"].where(rows["xnd"].between(0, _WIDEST_SPREAD_F)) / 1.8) ** 2,
     )
-    return table[~is_impossible(table["tmax_c"].to_numpy())]
+    return table[~is_impossible(table["value_c"].to_numpy())]
 
 
 def _keep(values: pd.DataFrame, route: str, feeds: Feeds, batch: Batch) -> set[dt.datetime]:
@@ -101,7 +102,9 @@ def _keep(values: pd.DataFrame, route: str, feeds: Feeds, batch: Batch) -> set[d
     available_at = (rows["init_time"] + _DELAY).clip(upper=now)
     batch.add(
         schema.FORECASTS,
-        rows.assign(source=SOURCE, available_at=available_at, members=1, whole_day=True, imported=False),
+        rows.assign(
+            source=SOURCE, target=TMAX.name, available_at=available_at, members=1, whole_day=True, imported=False
+        ),
     )
     runs = set(zip(rows["station"], rows["init_time"], strict=True))
     batch.mark(SOURCE, route, [(icao, run, True) for icao, run in sorted(runs)], now)

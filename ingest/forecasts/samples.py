@@ -10,6 +10,7 @@ import pandas as pd
 
 from emos.core.arrays import Array
 from emos.core.stations import Station
+from emos.core.targets import TMAX
 from emos.core.timeline import HOUR, day_range, in_utc, instant, local_dates
 from emos.core.truths import METAR
 from emos.core.units import is_impossible
@@ -101,8 +102,10 @@ def keep(batch: Batch, source: str, route: str, runs: Sequence[tuple[Samples, dt
         for run, available_at in runs
         for date, members, whole in daily_maxima(run.station, run.valid_times, run.celsius, run.step_hours)
     ]
-    columns = ["station", "date", "init_time", "available_at", "tmax_c", "variance", "members", "whole_day"]
-    batch.add(schema.FORECASTS, pd.DataFrame(maxima, columns=columns).assign(source=source, imported=False))
+    columns = ["station", "date", "init_time", "available_at", "value_c", "variance", "members", "whole_day"]
+    batch.add(
+        schema.FORECASTS, pd.DataFrame(maxima, columns=columns).assign(source=source, target=TMAX.name, imported=False)
+    )
 
     sizes = [run.celsius.size for run, _ in runs]
     series = {

@@ -9,6 +9,7 @@ from functools import partial
 import pandas as pd
 
 from emos.core.stations import Station
+from emos.core.targets import TMAX
 from ingest.fetching.answers import ContractError
 from ingest.fetching.http import FeedError, QuotaError
 from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
@@ -165,5 +166,5 @@ def _add_settled(venue: Venue, event: Event, feeds: Feeds, batch: Batch) -> bool
 
 
 def _row(venue: Venue, event: Event, low: float, high: float) -> dict[str, object]:
-    where = {"venue": venue.name, "station": event.icao, "date": pd.Timestamp(event.date)}
+    where = {"venue": venue.name, "station": event.icao, "target": TMAX.name, "date": pd.Timestamp(event.date)}
     return where | {"unit": event.unit, "low": low, "high": high}

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from emos.core.records import DATE, INSTANT
 from emos.core.stations import Station
+from emos.core.targets import TMAX
 from emos.core.timeline import instants
 from emos.core.truths import CLIMATE_REPORT
 from emos.core.units import is_impossible, to_celsius
@@ -72,8 +73,8 @@ def parse(answer: dict[str, Any], station: Station) -> pd.DataFrame:
     ]
     rows = [(one.valid.date(), one.high, one.issued) for one in measured]
     table = pd.DataFrame(rows, columns=["date", "high", "available_at"]).astype({"date": DATE, "available_at": INSTANT})
-    table["tmax_c"] = to_celsius(table.pop("high"), "F")
+    table["value_c"] = to_celsius(table.pop("high"), "F")
     final = instants(table["available_at"]) >= CLIMATE_REPORT.ends(instants(table["date"]), station.timezone)
-    return table[final & ~is_impossible(table["tmax_c"].to_numpy())].assign(
-        station=station.icao, basis="climate_report"
+    return table[final & ~is_impossible(table["value_c"].to_numpy())].assign(
+        station=station.icao, target=TMAX.name, basis="climate_report"
     )

@@ -21,7 +21,7 @@ STORED_IN = {
     "prices": schema.PRICES,
     "results": schema.RESULTS,
 }
-_SERIES_DAY = ["station", "source", "date"]
+_SERIES_DAY = ["station", "target", "source", "date"]
 
 
 @dataclass(frozen=True)

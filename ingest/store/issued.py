@@ -5,16 +5,18 @@ import io
 import json
 from typing import TypeVar
 
+import numpy as np
 import pandas as pd
 import pyarrow.json
 
 from emos.core.ladders import numbered
-from emos.core.records import INSTANT
+from emos.core.records import FORECAST, FORECAST_KEY, INSTANT
+from emos.core.timeline import in_utc
 from emos.evaluation.paper import Advice
+from emos.features.table import Features
 from emos.layers.stack import Layers
 from emos.model.fit import Fit
-from emos.pipeline.forecaster import FORECAST_KEY
-from emos.pipeline.outlook import Outlook, shared_with_bins
+from emos.pipeline.outlook import Outlook
 from ingest.store import schema
 from ingest.store.tables import Snapshot, Transaction
 
@@ -24,8 +26,9 @@ _ISSUE_KEY = list(schema.ISSUED.key)
 
 
 def record(transaction: Transaction, outlook: Outlook) -> None:
-    forecasts = outlook.forecasts.merge(outlook.bins[[*_ISSUE_KEY, "layers"]].drop_duplicates())
-    inputs = forecasts.drop(columns=[*schema.ISSUED.columns, "observed_c", "observed_at"], errors="ignore")
+    forecasts = outlook.forecasts.merge(outlook.bins[[*_ISSUE_KEY, "layers"]].drop_duplicates(), "left")
+    inputs = outlook.features.rows(outlook.forecasts.index).flat()
+    inputs = inputs.drop(columns=[*schema.ISSUED.columns, "observed_c", "observed_at"], errors="ignore")
     predictors = [
         json.dumps({name: value for name, value in row.items() if pd.notna(value)}) for row in inputs.to_dict("records")
     ]
@@ -63,10 +66,13 @@ def read_issued(snapshot: Snapshot, *, every_issue: bool = False) -> Outlook:
     forecasts = forecasts.reset_index(drop=True).astype({"fit": str, "layers": str, "lead": int})
     lines = io.BytesIO("\n".join(forecasts.pop("predictors")).encode())
     predictors = pyarrow.json.read_json(lines).to_pandas() if len(forecasts) else pd.DataFrame()
-    forecasts = pd.concat([forecasts, predictors], axis=1)
-    bins = snapshot.read(schema.ISSUED_BINS).merge(shared_with_bins(forecasts).drop(columns="unit"), on=_ISSUE_KEY)
+    unobserved = {"observed_c": np.nan, "observed_at": in_utc(np.full(len(forecasts), np.datetime64("NaT", "us")))}
+    flat = pd.concat([forecasts, predictors], axis=1).assign(**unobserved)
+    features = Features.from_flat(flat)
+    forecasts = flat.assign(**features.days[["disputed", "chance_of_less"]])
+    bins = snapshot.read(schema.ISSUED_BINS).merge(forecasts[[*FORECAST, "layers"]].drop(columns="unit"), on=_ISSUE_KEY)
     fits, layers = _saved(snapshot, schema.FITS, Fit), _saved(snapshot, schema.LAYERS, Layers)
-    return Outlook(forecasts, numbered(bins, [*_ISSUE_KEY, "venue"]), fits, layers)
+    return Outlook(forecasts[list(FORECAST)], features, numbered(bins, [*_ISSUE_KEY, "venue"]), fits, layers)
 
 
 def _saved(snapshot: Snapshot, table: schema.Table, kind: type[T]) -> dict[str, T]:

@@ -1,14 +1,18 @@
-"""From store format 1, whose chunks had no checksums and whose rows did not know their import."""
+"""From store format 1, whose chunks had no checksums and whose rows knew neither their target nor their import."""
 
 from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 import zarr
 
 from emos.core.arrays import Array
+from emos.core.targets import TMAX
 from ingest.store import schema
 from ingest.store.columns import BLOCK_ROWS, BLOCKS_PER_READ, Column
 from ingest.store.integrity import DamageError, decoding
+
+_OLD_NAMES = {"value_c": "tmax_c"}
 
 
 def migrate(old: zarr.Group, new: zarr.Group) -> None:
@@ -20,16 +24,24 @@ def migrate(old: zarr.Group, new: zarr.Group) -> None:
         rows = cast(int, before.attrs["rows"])
         for name, kind in table.columns.items():
             Column.create(after, name, kind)
-            column, source = Column(after, name, kind), cast("zarr.Array[Any] | None", before.get(name))
-            column.labels = [] if source is None else list(cast(list[str], source.attrs.get("labels", [])))
+            column, source = (
+                Column(after, name, kind),
+                cast("zarr.Array[Any] | None", before.get(_OLD_NAMES.get(name, name))),
+            )
+            if source is not None:
+                column.labels = list(cast(list[str], source.attrs.get("labels", [])))
             for first in range(0, rows, BLOCKS_PER_READ * BLOCK_ROWS):
                 span = slice(first, min(rows, first + BLOCKS_PER_READ * BLOCK_ROWS))
                 with decoding(column.array.path):
-                    values = np.full(span.stop - first, schema.DEFAULTS[name], kind) if source is None else source[span]
+                    values = _filler(column, name, span.stop - first) if source is None else source[span]
                 column.write(np.zeros(0, int), np.zeros(0), np.asarray(values))
                 if not _same(column.stored(span), np.asarray(values)):
                     raise DamageError(f"{column.array.path} changed as it was migrated")
     new.attrs["emos_format"] = schema.FORMAT_VERSION
+
+
+def _filler(column: Column, name: str, rows: int) -> Array:
+    return column.encode(pd.Series([TMAX.name if name == "target" else schema.DEFAULTS[name]])).repeat(rows)
 
 
 def _same(one: Array, other: Array) -> bool:

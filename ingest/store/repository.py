@@ -16,6 +16,7 @@ import zarr
 from filelock import FileLock
 
 from emos.core.errors import EmosError
+from emos.core.targets import TARGETS
 from ingest.store.integrity import DamageError, decoding, first_words, require_sealed, seal
 from ingest.store.migration import migrate
 from ingest.store.schema import FORMAT_VERSION, TABLES
@@ -93,7 +94,7 @@ class Store:
         raise StoreError(f"Other writers kept changing {self.location}. Nothing was written; try again.")
 
     def dataset(self, table: str) -> "xarray.Dataset":
-        """One table in memory, with its labels spelled out."""
+        """One table in memory, with its labels spelled out, and each target's values under its own name too."""
         import xarray
 
         if table not in TABLES or not self.read(lambda snapshot: sum(map(len, snapshot.parts(TABLES[table])))):
@@ -102,7 +103,11 @@ class Store:
         data: xarray.Dataset = xarray.open_zarr(session.store, group=table, consolidated=False, chunks=None).load()
         data = data[list(TABLES[table].columns)]
         labelled = {name: array for name, array in data.items() if "labels" in array.attrs}
-        return data.assign({name: ("row", np.array(a.attrs["labels"])[a.values]) for name, a in labelled.items()})
+        data = data.assign({name: ("row", np.array(a.attrs["labels"])[a.values]) for name, a in labelled.items()})
+        if "value_c" not in data:
+            return data
+        by_target = {f"{name}_c": data["value_c"].where(data["target"] == name) for name in TARGETS}
+        return data.assign(by_target)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -36,8 +36,8 @@ class Table:
 _IMPORTED = {IMPORT_NUMBER: "int32"}
 
 FORECASTS = Table("forecasts", COLUMNS["forecasts"] | {"imported": "bool"}, (*RUN, "imported"))
-MEMBERS = Table("members", RUN | {"member": LABEL, "tmax_c": NUMBER} | _IMPORTED, (*RUN, "member"))
-OBSERVATIONS = Table("observations", COLUMNS["observations"] | _IMPORTED, ("station", "date", "basis"))
+MEMBERS = Table("members", RUN | {"member": LABEL, "value_c": NUMBER} | _IMPORTED, (*RUN, "member"))
+OBSERVATIONS = Table("observations", COLUMNS["observations"] | _IMPORTED, ("station", "target", "date", "basis"))
 PRICES = Table("prices", COLUMNS["prices"] | _IMPORTED, (*BIN, "time"))
 RESULTS = Table("results", COLUMNS["results"] | _IMPORTED, tuple(EVENT))
 IMPORTABLE = (MEMBERS, OBSERVATIONS, PRICES, RESULTS)
@@ -70,7 +70,7 @@ _LEVEL = BIN | {"time": INSTANT, "side": LABEL, "price": NUMBER}
 BOOKS = Table("books", _LEVEL | {"size": NUMBER}, tuple(_LEVEL), append_only=True)
 
 # Issued forecasts. `predictors` holds JSON; `fit` and `layers` are ids in the tables of those names.
-_ISSUE = {"station": LABEL, "truth": LABEL, "date": DATE, "decided_at": INSTANT}
+_ISSUE = {"station": LABEL, "truth": LABEL, "target": LABEL, "date": DATE, "decided_at": INSTANT}
 _DISTRIBUTION = {"family": LABEL, **dict.fromkeys(("mu_c", "sigma_c", "nu", "floor_c"), NUMBER)}
 _PROBABILITIES = dict.fromkeys(
     ("p_raw", "p_model", "p_market", "p_pooled", "p_sharpened", "confidence", "tier"), NUMBER

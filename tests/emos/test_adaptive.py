@@ -9,7 +9,7 @@ import pytest
 from scipy import integrate
 
 from emos.core.timeline import DAY, HOUR, Schedule, day_range, in_utc
-from emos.distributions.forecast import cdf, forecast_crps
+from emos.distributions.forecast import Forecast, observed_crps
 from emos.features.recipes import recipe_named
 from emos.pipeline.forecaster import Forecaster
 from emos.pipeline.outlook import coming_days, make_outlook
@@ -26,16 +26,17 @@ UPGRADE = dt.date(2026, 4, 1)
 
 def test_a_model_upgrade_is_absorbed_within_days_and_flagged(tmp_path):
     tables = SIMULATION.tables()
-    before = replayed(tables, STATIONS, UPGRADE, SIMULATION.last).resolved.forecasts
-    forecasts = tables["forecasts"]
+
+    def daily_means():
+        resolved = replayed(tables, STATIONS, UPGRADE, SIMULATION.last).resolved
+        return resolved.forecasts.join(resolved.features.corrected_c).groupby("date")[["mu_c", "sim-ens-a"]].mean()
+
+    before, forecasts = daily_means(), tables["forecasts"]
     forecasts.loc[(forecasts["source"] == "sim-ens-a") & (forecasts["date"] >= str(UPGRADE)), "tmax"] += 4
-    after = replayed(tables, STATIONS, UPGRADE, SIMULATION.last).resolved.forecasts
-    error = (
-        (after[["mu_c", "forecast:sim-ens-a"]] - before[["mu_c", "forecast:sim-ens-a"]]).groupby(after["date"]).mean()
-    )
+    error = daily_means() - before
     assert error["mu_c"].iloc[0] > 0.5
     assert error["mu_c"].iloc[6:].abs().mean() < 0.15
-    assert error["forecast:sim-ens-a"].iloc[6:].abs().mean() < 1
+    assert error["sim-ens-a"].iloc[6:].abs().mean() < 1
 
     question = Question([STATIONS["SIM2"]], (), recipe_named(), dt.datetime(2026, 4, 6, 12, tzinfo=dt.UTC))
     flags = ladders_at(stored(tables, STATIONS, tmp_path), STATIONS, question, Policy())["ladders"][1]["flags"]
@@ -67,19 +68,20 @@ def watched(tmp_path_factory):
     hours = np.arange(23)
     times = (records.observations["date"].to_numpy()[:, None] + hours * HOUR).ravel()
     morning = np.random.default_rng(0).uniform(0.2, 0.9, (len(records.observations), 1))
-    temperatures = records.observations["tmax_c"].to_numpy()[:, None] - morning * np.abs(hours - 14)
+    temperatures = records.observations["value_c"].to_numpy()[:, None] - morning * np.abs(hours - 14)
     reports = {"station": "SIM2", "time": in_utc(times), "available_at": in_utc(times + np.timedelta64(5, "m"))}
     return replace(records, reports=pd.DataFrame(reports | {"routine": True, "temperature_c": temperatures.ravel()}))
 
 
 def same_day(records, hour, recipe="adaptive"):
     forecaster = Forecaster(records, STATIONS, recipe_named(recipe), Schedule(dt.time(hour)))
-    return forecaster.forecast(forecaster.every_station(day_range(dt.date(2026, 2, 1), SIMULATION.last), 0))
+    found = forecaster.forecast(forecaster.every_station(day_range(dt.date(2026, 2, 1), SIMULATION.last), 0))
+    return found.table.join(found.features.age_hours.add_prefix("age_hours:"))
 
 
 def test_the_days_reports_sharpen_the_forecast_as_it_goes_on(watched):
-    blind = forecast_crps(same_day(replace(watched, reports=watched.reports.iloc[:0]), 12)).mean()
-    dawn, noon, evening = (forecast_crps(same_day(watched, hour)).mean() for hour in (5, 13, 19))
+    blind = observed_crps(same_day(replace(watched, reports=watched.reports.iloc[:0]), 12)).mean()
+    dawn, noon, evening = (observed_crps(same_day(watched, hour)).mean() for hour in (5, 13, 19))
     assert dawn < 1.1 * blind
     assert evening < 0.1 < noon < 0.8 * blind
 
@@ -105,7 +107,7 @@ def test_long_past_the_peak_the_lower_bins_keep_the_stations_own_rate_of_surpris
     results, observations = watched.results.copy(), watched.observations.copy()
     results.loc[results.index % 5 == 0, ["low", "high"]] -= 1
     assert chance_of_less(replace(watched, results=results)) == pytest.approx(0.2, abs=0.01)
-    observations.loc[observations.index % 10 == 0, "tmax_c"] -= 1
+    observations.loc[observations.index % 10 == 0, "value_c"] -= 1
     assert chance_of_less(replace(watched, observations=observations)) == pytest.approx(0.1, abs=0.01)
     later = watched.results.copy()
     later.loc[later["date"] >= "2026-04-10", ["low", "high"]] -= 1
@@ -155,9 +157,9 @@ def test_the_crps_of_a_forecast_with_a_floor_is_its_integral(observed):
         {"mu_c": [20.5], "sigma_c": 1.3, "nu": 4.0, "family": "t", "floor_c": 21.0, "observed_c": observed}
     )
     expected = integrate.quad(
-        lambda x: (cdf(forecast, np.array([x]))[0] - (x >= observed)) ** 2, -40, 80, points=[21, observed]
+        lambda x: (Forecast.of(forecast).cdf(x)[0] - (x >= observed)) ** 2, -40, 80, points=[21, observed]
     )[0]
-    assert forecast_crps(forecast)[0] == pytest.approx(expected, abs=0.012)
+    assert observed_crps(forecast)[0] == pytest.approx(expected, abs=0.012)
 
 
 def test_same_day_forecasts_are_scored_but_never_judged_or_traded():

@@ -131,3 +131,14 @@ def test_a_stations_bias_is_never_lost_for_want_of_its_name(dataset):
         emos.fit(one.drop(columns="station"), ["one"]).predict(one)
     for same in (one.set_index("station"), dataset.sel(station="a")):
         np.testing.assert_allclose(model.predict(same)["mu_c"], model.predict(one)["mu_c"])
+
+
+def test_bad_values_are_set_aside_and_named(dataset):
+    table = dataset[["observed", "one"]].sel(station="a", drop=True).to_dataframe()
+    table = table.assign(two=table["one"] + 0.5, three=table["one"] - 0.5)
+    spoiled, holed = table.copy(), table.copy()
+    for column, row in (("two", 100), ("observed", 90)):
+        spoiled.loc[table.index[row], column], holed.loc[table.index[row], column] = -30, np.nan
+    found, expected = (emos.fit(rows, ["one", "two", "three"]).predict(rows) for rows in (spoiled, holed))
+    np.testing.assert_allclose(found[["mu_c", "sigma_c"]], expected[["mu_c", "sigma_c"]])
+    assert found.loc[found["set_aside"] != "", "set_aside"].tolist() == ["observed", "two"]

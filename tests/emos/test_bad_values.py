@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from emos.features.constants import Constants
 from emos.features.recipes import recipe_named
 from emos.features.screening import screen
 from emos.simulation import Simulation
@@ -67,7 +68,7 @@ def test_two_sources_far_apart_are_flagged_and_not_traded(tmp_path):
 def test_a_steady_bias_is_no_fault_but_a_lasting_change_of_unit_is():
     values = np.random.default_rng(0).normal(15, 1, (400, 4)) + np.array([0, 0, 0, 10])
     values[100:, 0] = values[100:, 0] * 1.8 + 32
-    set_aside = screen(values).set_aside
+    set_aside = screen(values, Constants()).set_aside
     assert set_aside[100:, 0].all()
     assert not set_aside[5:, 1:].any()
 

@@ -2,14 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import scoringrules
-from scipy import integrate
+from scipy import integrate, stats
 
-from emos.distributions.forecast import forecast_crps
+from emos.distributions.forecast import Forecast, observed_crps
 from emos.distributions.kernels import FAMILIES, TabulatedCrps, standard_cdf, standard_crps
 
 
 def crps(mu, sigma, observed, nu, family="t"):
-    return forecast_crps(
+    return observed_crps(
         pd.DataFrame({"mu_c": mu, "sigma_c": sigma, "observed_c": observed, "nu": nu, "family": family})
     )
 
@@ -50,3 +50,13 @@ def test_the_table_used_in_fitting_is_the_closed_form(family, nu):
     exact_value, exact_slope = standard_crps(z, nu, family)
     np.testing.assert_allclose(value, exact_value, atol=1e-8, rtol=0)
     np.testing.assert_allclose(slope, exact_slope, atol=1e-6, rtol=0)
+
+
+def test_a_forecast_of_mixed_families_agrees_with_scipy():
+    table = pd.DataFrame({"mu_c": 20.0, "sigma_c": 2.0, "nu": 5.0, "family": ["normal", "t", "logistic"]})
+    forecast, theirs = Forecast.of(table), [stats.norm(20, 2), stats.t(5, 20, 2), stats.logistic(20, 2)]
+    np.testing.assert_allclose(forecast.cdf(21), [one.cdf(21) for one in theirs])
+    np.testing.assert_allclose(forecast.quantile(0.9), [one.ppf(0.9) for one in theirs])
+    np.testing.assert_allclose(forecast.spread_c, [one.std() for one in theirs])
+    np.testing.assert_allclose(forecast.probability(19, 20, "C"), [one.cdf(20.5) - one.cdf(18.5) for one in theirs])
+    np.testing.assert_allclose(forecast.pit(21.2, "C"), np.transpose([one.cdf([20.5, 21.5]) for one in theirs]))

@@ -1,4 +1,5 @@
 import datetime as dt
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,9 +7,11 @@ import pytest
 
 from emos.core.timeline import DAY, HOUR, day_range, in_utc
 from emos.distributions.kernels import FAMILIES
-from emos.features.assembly import predictors
+from emos.features.assembly import features_of
+from emos.features.constants import Constants
 from emos.features.history import History, Runs
 from emos.features.recipes import recipe_named
+from emos.features.table import SITE, Features
 from emos.model.fit import Fit
 from emos.model.training import Trainer, objective_for
 
@@ -30,9 +33,8 @@ def rows_from_the_model(days, seed=0, site_effect=0.0, second_lead_variance=1.0)
     variance = 0.5 + 0.3 * rows["variance:between"] + 0.6 * rows["variance:within"]
     variance *= np.where(rows["lead"] == 2, second_lead_variance, 1)
     observed = mu + np.sqrt(variance) * random.standard_t(5, n)
-    return rows.assign(
-        observed_c=observed, observed_at=in_utc(rows["date"] + DAY), absence_variance=0.0, disputed=False
-    )
+    rows = rows.assign(observed_c=observed, observed_at=in_utc(rows["date"] + DAY), absence_variance=0.0, unit="C")
+    return Features.from_flat(rows)
 
 
 def test_a_fit_recovers_the_parameters_that_made_the_data():
@@ -47,11 +49,12 @@ def test_a_fit_recovers_the_parameters_that_made_the_data():
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_gradient_of_every_block_matches_finite_differences(family):
     random = np.random.default_rng(1)
-    rows = rows_from_the_model(30)
+    rows = rows_from_the_model(30).flat()
     for name in ("skill:a", "skill:b", "skill:c", "mean:x", "scale:x", "absence_variance"):
         rows[name] = random.uniform(0, 1, len(rows))
     rows.loc[::3, "forecast:b"] = np.nan
-    objective = objective_for(rows, recipe_named("classic", family=family, debias=False), {"L1", "L2"})
+    recipe = replace(recipe_named("classic", family=family, debias=False), parts=("skill",))
+    objective = objective_for(Features.from_flat(rows), recipe, {"L1", "L2"})
     point = objective.centre + random.normal(0, 0.3, len(objective.centre))
     steps = 1e-5 * np.eye(len(point))
     numeric = [(objective(point + step)[0] - objective(point - step)[0]) / 2e-5 for step in steps]
@@ -77,7 +80,7 @@ def test_a_fit_survives_being_saved_as_json():
     fit = Trainer(rows, recipe_named("classic")).fit(LATER)
     loaded = Fit.model_validate_json(fit.model_dump_json())
     assert loaded.id == fit.id
-    np.testing.assert_array_equal(loaded.apply(rows)["mu_c"], fit.apply(rows)["mu_c"])
+    np.testing.assert_array_equal(loaded.predict(rows).parameters, fit.predict(rows).parameters)
 
 
 def test_baselines_come_from_the_same_code():
@@ -88,14 +91,39 @@ def test_baselines_come_from_the_same_code():
 def test_the_window_bias_is_the_stated_formula():
     dates = day_range(dt.date(2023, 1, 1), dt.date(2025, 6, 30))
     errors = np.random.default_rng(0).normal(1, 2, len(dates))
-    forecasts = pd.DataFrame({"date": dates, "available_at": in_utc(dates - 2 * DAY), "tmax_c": 10 + errors})
+    forecasts = pd.DataFrame({"date": dates, "available_at": in_utc(dates - 2 * DAY), "value_c": 10 + errors})
     forecasts = forecasts.assign(
         init_time=forecasts.available_at, source="a", members=1, variance=np.nan, whole_day=True
     )
     history = History(
-        Runs.of(forecasts), dates, dates - 12 * HOUR, np.full(len(dates), 10.0), dates + 25 * HOUR, errors * np.nan, 1
+        Runs.of(forecasts),
+        dates,
+        dates - 12 * HOUR,
+        np.full(len(dates), 10.0),
+        dates + 25 * HOUR,
+        errors * np.nan,
+        1,
+        Constants(),
     )
     known = pd.Series(errors, dates)[:"2025-06-28"]
     window = pd.concat([known["2025-06-23":], known["2024-06-23":"2024-07-07"], known["2023-06-23":"2023-07-07"]])
     expected = (window.sum() + 10 * known.mean()) / (len(window) + 10)
-    assert predictors(history, recipe_named("classic"))["bias:a"][-1] == pytest.approx(expected)
+    features = features_of(history, recipe_named("classic"), dict.fromkeys(SITE, np.nan))
+    assert features.bias_c["a"].iloc[-1] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("recipe", [recipe_named("classic", debias=False), recipe_named("classic"), recipe_named()])
+def test_a_predictions_named_terms_sum_to_its_mean(recipe):
+    flat = rows_from_the_model(90, site_effect=1.0).flat()
+    rows = Features.from_flat(flat.assign(**{"mean:warmth": flat["variance:within"], "skill:a": 0.3}))
+    prediction = Trainer(rows, recipe).fit(LATER).predict(rows)
+    assert {"sources", "intercept", "warmth"} <= set(prediction.terms_c)
+    assert recipe.is_adaptive or "station" in prediction.terms_c
+    np.testing.assert_allclose(prediction.terms_c.sum(axis=1), prediction.parameters["mu_c"], atol=1e-12)
+    np.testing.assert_allclose(prediction.weights.sum(axis=1), 1)
+
+
+def test_a_fit_saves_the_constants_of_its_features():
+    recipe = replace(recipe_named("classic"), constants=Constants(window_half_days=3))
+    saved = Trainer(rows_from_the_model(30), recipe).fit(LATER).model_dump_json()
+    assert Fit.model_validate_json(saved).recipe.constants == recipe.constants != Constants()

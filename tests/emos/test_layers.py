@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from scipy import special
 
-from emos.distributions.forecast import plain_ladders
 from emos.layers import recalibration, stack
 from emos.layers.classes import class_outcomes, class_probabilities
 from emos.layers.confidence import fit_confidence, tier_record
 from emos.layers.pool import fit_pool
 from emos.layers.recalibration import METHODS, fit_map, try_maps
+from emos.pipeline.outlook import plain_ladders
 from emos.scores.probability import log_loss
 from emos.simulation import Simulation
 from tests.emos.test_properties import assert_same, with_another_future

@@ -127,9 +127,9 @@ def test_a_new_source_with_a_large_bias_does_not_shift_the_mean(recipe):
     forecasts = tables["forecasts"]
     new = forecasts[(forecasts["source"] == "sim-b") & (forecasts["date"] >= str(DAY))]
     tables["forecasts"] = pd.concat([forecasts, new.assign(source="new", tmax=new["tmax"] + 10)])
-    after = replayed(tables, STATIONS, DAY, last, recipe).resolved.forecasts
-    assert (after["mu_c"] - before["mu_c"]).abs().max() < 0.4
-    assert after["weight:new"].iloc[-1] > 0
+    after = replayed(tables, STATIONS, DAY, last, recipe).resolved
+    assert (after.forecasts["mu_c"] - before["mu_c"]).abs().max() < 0.4
+    assert after.weights(after.forecasts.tail(1))["new"].item() > 0
 
 
 @pytest.mark.parametrize("recipe", RECIPES)

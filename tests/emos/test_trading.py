@@ -31,7 +31,15 @@ def ladder(pooled=(0.6, 0.4), bid=(0.48, 0.48), ask=(0.5, 0.5), day=0, winner=0,
     even = dict.fromkeys(("price", "p_model", "p_market", "p_sharpened"), 1 / len(pooled))
     bins = bins.assign(high=bins["low"], won=(bins["low"] == winner) * 1.0, unit="C", **even)
     fixed = {"venue": "polymarket", "station": "EGLC", "truth": "metar", "lead": 1, "disputed": False}
-    fixed |= {"bid_size": np.nan, "ask_size": np.nan, "no_market": "", "layers": "only"}
+    fixed |= {
+        "bid_size": np.nan,
+        "ask_size": np.nan,
+        "target": "tmax",
+        "fee_rate": np.nan,
+        "min_shares": np.nan,
+        "no_market": "",
+        "layers": "only",
+    }
     return bins.assign(**fixed | times | {"date": date, "event": day} | columns)
 
 

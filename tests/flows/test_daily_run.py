@@ -163,10 +163,10 @@ def test_a_dry_run_states_the_cost_without_the_network(servers, emos):
 def test_a_backfill_fetches_again_for_a_station_that_has_moved(servers, data):
     (data / "stations.yaml").write_text("EGLC: {latitude: 41.5}")
     fetch(servers, data, "2026-06-01", sources=["icon"])
-    elsewhere = stored(data, schema.FORECASTS)["tmax_c"]
+    elsewhere = stored(data, schema.FORECASTS)["value_c"]
     (data / "stations.yaml").unlink()
     fetch(servers, data, "2026-06-01", sources=["icon"])
-    assert (elsewhere - stored(data, schema.FORECASTS)["tmax_c"]).mean() == pytest.approx(3, abs=0.1)
+    assert (elsewhere - stored(data, schema.FORECASTS)["value_c"]).mean() == pytest.approx(3, abs=0.1)
 
 
 def test_more_than_two_gigabytes_needs_a_yes(servers, data, emos):

@@ -46,7 +46,7 @@ def test_the_audits(emos, files):
 def maxima(emos, data, source, *paths):
     assert emos("import", "--source", source, *paths).code == 0
     rows = stored(data, schema.FORECASTS).query("source == @source")
-    return {f"{row.station} {row.date:%Y-%m-%d}": row.tmax_c for row in rows.itertuples()}
+    return {f"{row.station} {row.date:%Y-%m-%d}": row.value_c for row in rows.itertuples()}
 
 
 @pytest.mark.parametrize("folder", ["compressed", "icosahedral"])

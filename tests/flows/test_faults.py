@@ -85,7 +85,7 @@ WRITER = """
 import sys, pandas as pd
 from ingest.store import Store, schema
 for day in pd.date_range("2020-01-01", periods=60):
-    row = pd.DataFrame({"station": [sys.argv[2]], "date": day, "basis": "metar", "tmax_c": 1.0})
+    row = pd.DataFrame({"station": [sys.argv[2]], "target": "tmax", "date": day, "basis": "metar", "value_c": 1.0})
     row["available_at"] = day.tz_localize("UTC")
     result = row.assign(venue="v", unit="C", low=1.0, high=1.0, settled_value=1.0)
     Store(sys.argv[1]).write("test", lambda t: (t.upsert(schema.OBSERVATIONS, row), t.upsert(schema.RESULTS, result)))

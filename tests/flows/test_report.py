@@ -3,6 +3,7 @@ import json
 import pandas as pd
 import pytest
 
+from emos.features.table import Features
 from emos.layers.stack import Layers
 from emos.report.flags import red_flags
 from emos.simulation import Simulation
@@ -92,10 +93,6 @@ def test_choosing_one_station_does_not_loosen_its_verdict(emos, data):
 def test_each_red_flag(bins, forecast, agreements, words):
     layers = Layers(cutoff="2026-01-01T00:00Z", lead=1, recalibration=None, confidence=None, pools={}, controls={})
     ladder = pd.DataFrame([{"p_model": 0.4, "p_market": 0.3} | bins])
-    (flag,) = red_flags(
-        ladder,
-        pd.Series({"sources": 3, "usual_sources": 3, "age_hours:a": 9} | forecast),
-        layers,
-        pd.Series(agreements),
-    )
+    features = Features.from_flat(pd.DataFrame([{"sources": 3, "usual_sources": 3, "age_hours:a": 9} | forecast]))
+    (flag,) = red_flags(ladder, features, layers, pd.Series(agreements))
     assert words in flag

@@ -133,7 +133,7 @@ def assert_right(values):
     rows = nbm.maxima(values[values["station"] == "KPHX"])
     for row in rows.itertuples():
         high, spread = PHOENIX[f"{row.date:%m-%d}"]
-        assert (f"{row.init_time:%Y-%m-%d %H}", row.tmax_c * 1.8 + 32) == ("2026-07-01 12", pytest.approx(high))
+        assert (f"{row.init_time:%Y-%m-%d %H}", row.value_c * 1.8 + 32) == ("2026-07-01 12", pytest.approx(high))
         assert not abs(row.variance**0.5 * 1.8 - spread) > 1e-9
     return len(rows)
 

@@ -35,7 +35,7 @@ def test_both_routes_give_the_same_maxima(one_run, data, tmp_path, source):
     assert set(point_series["route"]) == {"dynamical.org"} != set(grib_series["route"])
     same = ["station", "date", "init_time", "members", "whole_day"]
     pd.testing.assert_frame_equal(points[same], gribs[same])
-    np.testing.assert_allclose(points["tmax_c"], gribs["tmax_c"], atol=0.07)
+    np.testing.assert_allclose(points["value_c"], gribs["value_c"], atol=0.07)
     np.testing.assert_allclose(point_series["temperature_c"], grib_series["temperature_c"], atol=0.07)
     assert all("Range" in request.headers for request in one_run.asked(".grib2"))
 

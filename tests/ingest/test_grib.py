@@ -180,7 +180,7 @@ def test_a_users_own_model_is_imported_on_any_grid(emos, data, tmp_path, members
         len(members),
         "2026-06-30 04:00:00+00:00",
     )
-    assert row.tmax_c == pytest.approx(mean, abs=1e-3)
+    assert row.value_c == pytest.approx(mean, abs=1e-3)
     assert not list(tmp_path.glob("*.idx"))
 
 

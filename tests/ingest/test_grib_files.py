@@ -75,7 +75,7 @@ def parse(tmp_path):
 
 def days(parsed, icao="EGLC"):
     rows = parsed.rows[parsed.rows["station"] == icao]
-    return [(f"{row.date:%m-%d}", round(row.tmax_c, 2)) for row in rows.itertuples()]
+    return [(f"{row.date:%m-%d}", round(row.value_c, 2)) for row in rows.itertuples()]
 
 
 @pytest.mark.parametrize("mode", range(0, 256, 16))

@@ -68,7 +68,7 @@ def parsed(tmp_path, content, **options):
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
     clean = parsed(tmp_path, CLEAN)
-    assert clean["tmax_c"].tolist() == [-1.5, 10]
+    assert clean["value_c"].tolist() == [-1.5, 10]
     pd.testing.assert_frame_equal(parsed(tmp_path, content), clean)
 
 
@@ -133,7 +133,7 @@ def test_members_imported_apart_make_one_ensemble_and_a_late_one_is_not_backdate
         assert emos("import", tmp_path / "a.csv").code == 0
     stored = Store(data / "store").dataset("forecasts").to_dataframe()
     assert stored[["tmax_c", "variance", "members"]].to_numpy().tolist() == [[11, 2, 2], [14, 28, 3]]
-    assert list(stored) == list(schema.FORECASTS.columns)
+    assert list(stored) == [*schema.FORECASTS.columns, "tmax_c"]
 
 
 @given(
@@ -174,7 +174,7 @@ def test_a_damaged_file_gives_possible_values_or_a_clear_error(tmp_path, damage)
     except InputError as error:
         assert "file.csv" in str(error)
     else:
-        assert rows["tmax_c"].between(-90, 60).all()
+        assert rows["value_c"].between(-90, 60).all()
         assert rows["date"].between("1900", "2100").all()
 
 

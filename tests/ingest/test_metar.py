@@ -27,7 +27,7 @@ STATIONS = load_stations()
 
 def maxima(reports, zone):
     table = daily_maxima(reports.assign(temperature_c=reports["raw"].map(temperature_c)), zone)
-    return {(f"{row.date:%Y-%m-%d}", row.basis): row.tmax_c for row in table.itertuples()}
+    return {(f"{row.date:%Y-%m-%d}", row.basis): row.value_c for row in table.itertuples()}
 
 
 def archive(day, *more):
@@ -117,7 +117,7 @@ def december(*temperatures):
 )
 def test_a_report_that_its_neighbours_contradict_is_set_aside_and_named(temperatures, high, named):
     reports = december(*temperatures)
-    assert set(daily_maxima(reports, "Europe/London")["tmax_c"]) == {high}
+    assert set(daily_maxima(reports, "Europe/London")["value_c"]) == {high}
     assert spikes(reports, STATIONS)["value_c"].tolist() == named
 
 
@@ -191,7 +191,7 @@ def test_maxima_from_raw_reports_are_the_datasets_observations(shared, samples, 
         "station == @icao"
     )
     both = ours.merge(theirs, on="date")
-    agreement = (whole_degrees(both["tmax_c"], both["unit"]) == both["tmax"]).mean()
+    agreement = (whole_degrees(both["value_c"], both["unit"]) == both["tmax"]).mean()
     print(icao, len(both), agreement)
     assert len(both) > 550
     assert agreement >= 0.99
@@ -203,7 +203,7 @@ def test_maxima_from_raw_reports_are_the_datasets_observations(shared, samples, 
 def test_fetched_maxima_are_right_on_long_short_and_recent_days(servers, data, icao, unit, day):
     fetch(servers, data, day, stations=[icao], sources=["metar"])
     rows = stored(data, schema.OBSERVATIONS).query("@day <= date <= @day")
-    assert set(whole_degrees(rows["tmax_c"], unit)) == {
+    assert set(whole_degrees(rows["value_c"], unit)) == {
         world.high(icao, *day_bounds(icao, dt.date.fromisoformat(day)), unit)
     }
     assert stored(data, schema.REPORTS)["raw"].str.contains(icao).all()

@@ -142,7 +142,7 @@ def test_unit_and_station_give_what_a_file_lacks_or_names_otherwise(emos, data, 
     partial = file("date,tmax,unit", "2025-07-03,20,", "2025-07-04,21,°C")
     assert emos("import", partial, "--unit=C", "--station=London").code == 0
     rows = stored(data, schema.OBSERVATIONS)
-    assert sorted(zip(rows["station"], rows["tmax_c"], strict=True)) == [("EGLC", 20), ("EGLC", 21), ("KLGA", 30)]
+    assert sorted(zip(rows["station"], rows["value_c"], strict=True)) == [("EGLC", 20), ("EGLC", 21), ("KLGA", 30)]
 
 
 @pytest.mark.parametrize(
@@ -194,7 +194,7 @@ def test_the_command_refuses_an_observation_of_2062(emos, file):
 
 def test_a_table_may_be_packed_with_bzip2(tmp_path):
     (tmp_path / "seen.bz2").write_bytes(bz2.compress(f"{SEEN}\nEGLC,2026-04-01,9,C".encode()))
-    assert parse_table(tmp_path / "seen.bz2", STATIONS).rows["tmax_c"].tolist() == [9]
+    assert parse_table(tmp_path / "seen.bz2", STATIONS).rows["value_c"].tolist() == [9]
 
 
 def test_the_terminal_says_what_was_left_out_and_ignored(emos, file, tmp_path):

@@ -11,7 +11,7 @@ from ingest.store import Store, StoreError, Written, schema
 
 def observations(days, tmax, station="EGLC"):
     dates = np.datetime64("2000-01-01", "us") + np.asarray(days) * DAY
-    rows = {"station": station, "date": dates, "basis": "metar", "tmax_c": np.asarray(tmax, float)}
+    rows = {"station": station, "target": "tmax", "date": dates, "basis": "metar", "value_c": np.asarray(tmax, float)}
     return pd.DataFrame(rows | {"available_at": in_utc(dates), "import_number": np.int32(0)})
 
 

@@ -152,7 +152,7 @@ def test_a_climate_report_counts_only_if_issued_after_its_standard_day(samples, 
 
     def highs(issued, value=high):
         row = {"station": icao, "valid": date, "high": value, "product": f"{issued}-KXXX-CDUS41-{name}"}
-        return whole_degrees(climate.parse({"results": [row]}, STATIONS[icao])["tmax_c"], "F").tolist()
+        return whole_degrees(climate.parse({"results": [row]}, STATIONS[icao])["value_c"], "F").tolist()
 
     assert highs(f"{following:%Y%m%d}{clock}") == [high]
     # 04:30Z is past midnight by Washington's summer clock, but not by standard time.
@@ -162,7 +162,7 @@ def test_a_climate_report_counts_only_if_issued_after_its_standard_day(samples, 
 def in_fahrenheit(values):
     rows = nbm.maxima(values)
     spread = (rows["variance"] ** 0.5 * 1.8).round(9).fillna(-1)
-    return list(zip(rows["date"].astype(str), whole_degrees(rows["tmax_c"], "F"), spread, strict=True))
+    return list(zip(rows["date"].astype(str), whole_degrees(rows["value_c"], "F"), spread, strict=True))
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def check_year(ladders, data):
     """No forecast is silently wrong, and every stored maximum is right."""
     for row in stored(data, schema.OBSERVATIONS).itertuples():
         unit = "F" if row.station[0] == "K" else "C"
-        assert whole_degrees(row.tmax_c, unit) == world.high(
+        assert whole_degrees(row.value_c, unit) == world.high(
             row.station, *day_bounds(row.station, row.date.date()), unit
         )
     for ladder in ladders.itertuples():

@@ -9,6 +9,7 @@ from emos.core.arrays import Array
 from emos.core.records import SET_ASIDE, empty
 from emos.core.settlement.observed import settled_c
 from emos.core.stations import Rule, Stations
+from emos.core.targets import TMAX
 from emos.core.timeline import DAY, HOUR, OBSERVATION_DELAY, in_utc, instants, is_public, local_dates
 from emos.core.truths import METAR
 from emos.core.units import POSSIBLE_C
@@ -88,7 +89,9 @@ def daily_maxima(reports: pd.DataFrame, zone: str) -> pd.DataFrame:
         maxima = counted.groupby("date")["temperature_c"].max()
         days = instants(maxima.index.to_series())
         covered = is_covered(counted, days, METAR.starts(days, zone), METAR.ends(days, zone))
-        tables.append(pd.DataFrame({"date": days, "basis": basis, "tmax_c": maxima.to_numpy()})[covered])
+        tables.append(
+            pd.DataFrame({"target": TMAX.name, "date": days, "basis": basis, "value_c": maxima.to_numpy()})[covered]
+        )
     table = pd.concat(tables, ignore_index=True)
     return table.assign(available_at=in_utc(np.full(len(table), np.datetime64("NaT", "us"))))
 

@@ -24,7 +24,7 @@ def observed_maxima(observations: pd.DataFrame, dates: Array, rule: Rule, zone: 
     available_at = rule.truth.ends(dates, zone) + OBSERVATION_DELAY
     basis = observations["basis"].to_numpy()
     day = (instants(observations["date"]) - dates[0]).astype("timedelta64[D]").astype(int)
-    values, late = observations["tmax_c"].to_numpy(), instants(observations["available_at"])
+    values, late = observations["value_c"].to_numpy(), instants(observations["available_at"])
     for name, read in ((rule.counts, settled_c(values, rule)), (rule.truth.name, values)):
         rows = (basis == name) & (day >= 0) & (day < len(dates)) & ~np.isnan(values)
         maxima[day[rows]] = read[rows]

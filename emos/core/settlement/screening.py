@@ -24,7 +24,7 @@ _NEIGHBOUR_DAYS = 30
 # A value is stuck once it has stood this many days while the forecasts moved this far.
 _STUCK_DAYS, _STUCK_WHILE_MOVING_C = 5, 6.0
 
-_NEEDED = ["date", "source", "available_at", "tmax_c"]
+_NEEDED = ["date", "source", "available_at", "value_c"]
 _FAR = "far from every forecast and from the days before"
 _STUCK = "repeated against the forecasts, like a stuck sensor"
 
@@ -40,7 +40,7 @@ def screened(records: Records, stations: Stations) -> Records:
         day_ends[rows] = TRUTH_OF_BASIS[basis].ends(dates, stations[icao].timezone)
         forecasts = records.forecasts[_NEEDED].iloc[forecasts_at.get(icao, [])]
         expected = _forecast_range(forecasts, dates, day_ends[rows] + OBSERVATION_DELAY)
-        reasons[rows] = _reasons(observations["tmax_c"].to_numpy()[rows], expected)
+        reasons[rows] = _reasons(observations["value_c"].to_numpy()[rows], expected)
     doubted = reasons != ""
     if not doubted.any():
         return records
@@ -50,7 +50,7 @@ def screened(records: Records, stations: Stations) -> Records:
     given_at = instants(observations["available_at"])
     available_at = np.where(borne_out, np.fmax(given_at, day_ends + RESULT_DELAY), given_at)
     bad = doubted & ~borne_out
-    named = observations.assign(what="observation", value_c=observations["tmax_c"], reason=reasons)
+    named = observations.assign(what="observation", value_c=observations["value_c"], reason=reasons)
     named = named.assign(known_at=in_utc(np.fmax(given_at, day_ends + OBSERVATION_DELAY)))[bad]
     return replace(
         records,
@@ -59,9 +59,17 @@ def screened(records: Records, stations: Stations) -> Records:
     )
 
 
+def reasons_to_doubt(observed_c: Array, forecasts_c: Array) -> Array:
+    """For one series whose [day, source] forecasts are one to a source: why each day is set aside, or ""."""
+    by_source, reasons = pd.DataFrame(forecasts_c[known := ~np.isnan(observed_c)]), np.full(len(observed_c), "", object)
+    expected = [by_source.min(axis=1), by_source.median(axis=1), by_source.max(axis=1), by_source.count(axis=1)]
+    reasons[known] = _reasons(observed_c[known], pd.concat(expected, axis=1))
+    return reasons
+
+
 def _lies_in_a_paying_bin(observations: pd.DataFrame, results: pd.DataFrame) -> Array:
-    paid = observations[["station", "date", "tmax_c"]].reset_index().merge(results)
-    inside = pd.Series(whole_degrees(paid["tmax_c"], paid["unit"])).between(paid["low"], paid["high"])
+    paid = observations[["station", "target", "date", "value_c"]].reset_index().merge(results)
+    inside = pd.Series(whole_degrees(paid["value_c"], paid["unit"])).between(paid["low"], paid["high"])
     return np.asarray(observations.index.isin(paid.loc[inside, "index"]))
 
 
@@ -71,7 +79,7 @@ def _forecast_range(forecasts: pd.DataFrame, dates: Array, known_at: Array) -> p
     day = np.minimum(np.searchsorted(dates, their_dates), len(dates) - 1)
     usable = (dates[day] == their_dates) & is_public(instants(forecasts["available_at"]), known_at[day])
     by_day = forecasts[usable].groupby(day[usable])
-    expected = by_day["tmax_c"].agg(["min", "median", "max"]).assign(sources=by_day["source"].nunique())
+    expected = by_day["value_c"].agg(["min", "median", "max"]).assign(sources=by_day["source"].nunique())
     return expected.reindex(range(len(dates)))
 
 
