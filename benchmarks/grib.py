@@ -19,11 +19,11 @@ import xarray
 from ecmwf.opendata import Client
 
 from emos.core.stations import load_stations
-from ingest.fetching.http import Http
-from ingest.fetching.jobs import Feeds
 from ingest.forecasts.samples import Shape
 from ingest.forecasts.sources import SOURCES
 from ingest.settings import Settings
+from ingest.transport.http import Http
+from ingest.transport.jobs import Feeds
 from tests.support.feeds import Servers, messages
 
 RUN = dt.datetime(2026, 4, 10, tzinfo=dt.UTC)

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from flows.cli import main
-from ingest.fetching.http import Http
-from ingest.fetching.jobs import Feeds
 from ingest.settings import Settings
+from ingest.transport.http import Http
+from ingest.transport.jobs import Feeds
 from tests.support.feeds import Servers
 
 NOWHERE = {name: "http://127.0.0.1:9" for name in Settings.model_fields if name.endswith(("_url", "_urls"))}

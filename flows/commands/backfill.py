@@ -13,8 +13,8 @@ from flows.commands.run import settle_stations, utc_now
 from flows.display.console import say, show, show_json, table
 from flows.display.progress import Progress, describe, report_problems, total_cost
 from flows.workspace import Workspace
-from ingest.fetching.fetcher import Fetcher, source_names
-from ingest.fetching.jobs import Job, Wanted
+from ingest.planning.fetcher import Fetcher, source_names
+from ingest.transport.jobs import Job, Wanted
 
 ASK_ABOVE_BYTES = 2_000_000_000
 

@@ -14,9 +14,9 @@ from flows.display.console import say
 from flows.display.progress import Progress, report_problems
 from flows.display.publish import publish
 from flows.workspace import Workspace
-from ingest.fetching.fetcher import Fetcher, source_names
-from ingest.fetching.jobs import Wanted
+from ingest.planning.fetcher import Fetcher, source_names
 from ingest.store import Store, Transaction, issued, positions, schema
+from ingest.transport.jobs import Wanted
 
 HISTORY_DAYS = 90
 

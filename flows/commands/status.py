@@ -63,10 +63,10 @@ def _inferred_days(snapshot: Snapshot) -> int:
 
 def _check(workspace: Workspace) -> dict[str, str | None]:
     from flows.commands.run import utc_now
-    from ingest.fetching.checks import check_feeds
-    from ingest.fetching.fetcher import source_names
-    from ingest.fetching.http import Http
-    from ingest.fetching.jobs import Feeds
+    from ingest.planning.checks import check_feeds
+    from ingest.planning.fetcher import source_names
+    from ingest.transport.http import Http
+    from ingest.transport.jobs import Feeds
 
     settings = workspace.settings
     return check_feeds(Feeds(settings, Http(settings), utc_now), workspace.stations, source_names((), settings.sources))

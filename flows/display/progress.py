@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from rich.filesize import decimal
 
 from flows.display.console import say
-from ingest.fetching.jobs import NOTE, Cost, Job
+from ingest.transport.jobs import NOTE, Cost, Job
 
 _SECONDS_BETWEEN_LINES = 10
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")

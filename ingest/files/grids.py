@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from emos.core.arrays import Array
+from emos.core.geometry import distances_km, nearby, nearest_points
 from emos.core.stations import Station
-from ingest.forecasts.geometry import distances_km, nearby, nearest_points
 
 MAX_POINTS = 30_000_000
 # DWD's discipline, category and number for the coordinates of ICON's triangles.

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from emos.core.geometry import distances_km
 from emos.core.stations import Station
-from ingest.fetching.http import FeedError
-from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Wanted, midnight
 from ingest.forecasts import grib
-from ingest.forecasts.geometry import distances_km
 from ingest.forecasts.sources import GFS_GRIB, IFS_GRIB
 from ingest.store import Snapshot, schema
+from ingest.transport.http import FeedError
+from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Wanted, midnight
 
 _SPACING = 0.25
 # Land further away than this says less about an island's airport than the sea around it.

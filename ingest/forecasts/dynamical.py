@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from emos.core.stations import Station
-from ingest.fetching.answers import CamelContract, Contract, ContractError, Instant
-from ingest.fetching.http import AbsentError, Service
-from ingest.fetching.jobs import Cost, Feeds, chunks
 from ingest.forecasts.samples import HORIZON_HOURS, Samples, Shape
+from ingest.transport.answers import CamelContract, Contract, ContractError, Instant
+from ingest.transport.http import AbsentError, Service
+from ingest.transport.jobs import Cost, Feeds, chunks
 
 SERVICE = Service(
     "dynamical.org",

@@ -11,11 +11,11 @@ from typing import ClassVar
 from pydantic import Field
 
 from emos.core.stations import Station
-from ingest.fetching.answers import Contract, ContractError
-from ingest.fetching.http import FeedError, Service
-from ingest.fetching.jobs import Cost, Feeds
 from ingest.forecasts import grib
 from ingest.forecasts.samples import Samples, Shape
+from ingest.transport.answers import Contract, ContractError
+from ingest.transport.http import FeedError, Service
+from ingest.transport.jobs import Cost, Feeds
 
 SERVICE = Service("ECMWF", concurrency=grib.CONCURRENCY)
 

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from emos.core.arrays import Array
+from emos.core.geometry import distances_km, nearest_points
 from emos.core.stations import Station
 from emos.core.units import KELVIN_AT_0C
-from ingest.fetching.http import FeedError, RefusedError, Service
-from ingest.fetching.jobs import Feeds
-from ingest.forecasts.geometry import distances_km, nearest_points
 from ingest.forecasts.samples import Samples, Shape
+from ingest.transport.http import FeedError, RefusedError, Service
+from ingest.transport.jobs import Feeds
 
 CONCURRENCY = 24
 # Discipline, category and number are WMO's, and outlast the renaming of parameters.

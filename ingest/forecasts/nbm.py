@@ -11,13 +11,13 @@ import pandas as pd
 
 from emos.core.targets import TMAX
 from emos.core.units import is_impossible, to_celsius
-from ingest.fetching.answers import ContractError
-from ingest.fetching.http import FeedError
-from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight, stretches
 from ingest.forecasts.nbm_text import parse_archive, parse_bulletin
 from ingest.forecasts.noaa import SERVICE
 from ingest.observations import iem
 from ingest.store import schema
+from ingest.transport.answers import ContractError
+from ingest.transport.http import FeedError
+from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight, stretches
 
 SOURCE = "nbm"
 ARCHIVE, BULLETIN = "IEM", "NOAA bulletin"

@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 import pandas as pd
 
 from emos.core.records import INSTANT
-from ingest.fetching.answers import ContractError
+from ingest.transport.answers import ContractError
 
 _COLUMNS = ["station", "runtime", "ftime", "txn", "xnd"]
 _HEADER = re.compile(r"\s*(\w+)\s+NBM .*GUIDANCE\s+(\d\d?)/(\d\d?)/(20\d\d)\s+(\d\d)00 UTC")

@@ -7,11 +7,11 @@ from functools import partial
 from typing import ClassVar
 
 from emos.core.stations import Station
-from ingest.fetching.answers import ContractError
-from ingest.fetching.http import Service
-from ingest.fetching.jobs import Cost, Feeds
 from ingest.forecasts import grib
 from ingest.forecasts.samples import Samples, Shape
+from ingest.transport.answers import ContractError
+from ingest.transport.http import Service
+from ingest.transport.jobs import Cost, Feeds
 
 SERVICE = Service("NOAA", concurrency=grib.CONCURRENCY)
 _INDEXED_AS = {grib.TEMPERATURE: ("TMP", "2 m above ground"), grib.LAND: ("LAND", "surface")}

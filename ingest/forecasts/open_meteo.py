@@ -16,11 +16,12 @@ import numpy as np
 from emos.core.arrays import Array
 from emos.core.stations import Station
 from emos.core.timeline import UNDOCUMENTED_RUN_DELAY
-from ingest.fetching.answers import Contract, ContractError, UnixSeconds
-from ingest.fetching.http import AbsentError, FeedError, RefusedError, Service
-from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, chunks
-from ingest.forecasts.samples import HORIZON_HOURS, Samples, keep
+from ingest.forecasts.keeping import keep
+from ingest.forecasts.samples import HORIZON_HOURS, Samples
 from ingest.settings import Settings
+from ingest.transport.answers import Contract, ContractError, UnixSeconds
+from ingest.transport.http import AbsentError, FeedError, RefusedError, Service
+from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, chunks
 
 SERVICE = Service(
     "Open-Meteo",

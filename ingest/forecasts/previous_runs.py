@@ -10,9 +10,10 @@ import pandas as pd
 from emos.core.stations import Station
 from emos.core.timeline import day_range, moment_of
 from emos.core.truths import METAR
-from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight, stretches
+from ingest.forecasts.keeping import keep
 from ingest.forecasts.open_meteo import LOCATIONS_PER_REQUEST, VARIABLE, Model, OpenMeteo, hourly_series, hours_from
-from ingest.forecasts.samples import Samples, keep
+from ingest.forecasts.samples import Samples
+from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight, stretches
 
 ROUTE = "Open-Meteo previous runs"
 _HOUR = dt.timedelta(hours=1)

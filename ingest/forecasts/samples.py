@@ -6,16 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
-import pandas as pd
 
 from emos.core.arrays import Array
 from emos.core.stations import Station
-from emos.core.targets import TMAX
-from emos.core.timeline import HOUR, day_range, in_utc, instant, local_dates
+from emos.core.timeline import HOUR, day_range, instant, local_dates
 from emos.core.truths import METAR
 from emos.core.units import is_impossible
-from ingest.fetching.jobs import Batch, Cost, Feeds
-from ingest.store import schema
+from ingest.transport.jobs import Cost, Feeds
 
 # Reaches the end of the third local day anywhere, until the next day's run is out.
 HORIZON_HOURS = 108
@@ -91,32 +88,3 @@ def daily_maxima(
         for day, date in enumerate(dates)
         if rows[day] < rows[day + 1] and valid_times[-1] + step >= bounds[day + 1]
     ]
-
-
-def keep(batch: Batch, source: str, route: str, runs: Sequence[tuple[Samples, dt.datetime]]) -> None:
-    """Add complete runs, each with the time at which it became public, and their daily maxima."""
-    if not runs:
-        return
-    maxima = [
-        (run.station.icao, date, run.init_time, available_at, members.mean(), _variance(members), len(members), whole)
-        for run, available_at in runs
-        for date, members, whole in daily_maxima(run.station, run.valid_times, run.celsius, run.step_hours)
-    ]
-    columns = ["station", "date", "init_time", "available_at", "value_c", "variance", "members", "whole_day"]
-    batch.add(
-        schema.FORECASTS, pd.DataFrame(maxima, columns=columns).assign(source=source, target=TMAX.name, imported=False)
-    )
-
-    sizes = [run.celsius.size for run, _ in runs]
-    series = {
-        "station": pd.Categorical([run.station.icao for run, _ in runs]).repeat(sizes),
-        "init_time": in_utc(np.repeat([instant(run.init_time) for run, _ in runs], sizes)),
-        "valid_time": in_utc(np.concatenate([run.valid_times.repeat(run.celsius.shape[1]) for run, _ in runs])),
-        "member": np.concatenate([np.indices(run.celsius.shape, "int16")[1].ravel() for run, _ in runs]),
-        "temperature_c": np.concatenate([run.celsius.ravel() for run, _ in runs], dtype="float32"),
-    }
-    batch.add(schema.SERIES, pd.DataFrame(series).assign(source=source, route=route))
-
-
-def _variance(members: Array) -> float:
-    return float(members.var(ddof=1)) if len(members) > 1 else np.nan

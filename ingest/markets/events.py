@@ -12,8 +12,8 @@ from pydantic import Field
 from emos.core.ladders import covers_once
 from emos.core.stations import Station
 from emos.core.truths import Counts
-from ingest.fetching.answers import ContractError
-from ingest.fetching.jobs import Cost, Feeds
+from ingest.transport.answers import ContractError
+from ingest.transport.jobs import Cost, Feeds
 
 Price = Annotated[float, Field(ge=0, le=1)]
 Shares = Annotated[float, Field(ge=0)]

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from emos.core.truths import Counts
-from ingest.fetching.answers import CamelContract, ContractError
 from ingest.markets.events import Bin, Event, Price, Shares, Skipped, UnusableError, month_number, whole_ladder
+from ingest.transport.answers import CamelContract, ContractError
 
 _SLUG = re.compile(r"highest-temperature-in-(?P<city>.+?)-on-(?P<when>.*)")
 _WHEN = re.compile(r"(?P<month>[a-z]+)-(?P<day>[0-9]{1,2})(?:-(?P<year>20[0-9]{2}))?(?:-[0-9]+)*")

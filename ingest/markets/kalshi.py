@@ -8,12 +8,12 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BeforeValidator, Field
 
-from ingest.fetching.answers import Contract, ContractError, UnixSeconds
-from ingest.fetching.http import RefusedError, Service
-from ingest.fetching.jobs import ONE_DAY, Cost, Feeds
 from ingest.markets.events import Book, Event, Price, Quote, Shares, Skipped
 from ingest.markets.kalshi_events import Tickers, parse_events
 from ingest.markets.paging import pages
+from ingest.transport.answers import Contract, ContractError, UnixSeconds
+from ingest.transport.http import RefusedError, Service
+from ingest.transport.jobs import ONE_DAY, Cost, Feeds
 
 SERVICE = Service("Kalshi", concurrency=2, windows=((4, 1),))
 

@@ -5,8 +5,8 @@ import math
 import re
 from typing import Any
 
-from ingest.fetching.answers import Contract, ContractError
 from ingest.markets.events import Bin, Event, Skipped, UnusableError, month_number, whole_ladder
+from ingest.transport.answers import Contract, ContractError
 
 _EVENT_TICKER = re.compile(r"(?:KX)?(?P<series>HIGH[A-Z]+)-(?P<year>\d\d)(?P<month>[A-Z]{3})(?P<day>\d\d)")
 _SOURCE = re.compile("Climatological Report|Daily Climate Report|Weather Company")

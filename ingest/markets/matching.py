@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from emos.core.stations import Station
-from ingest.fetching.jobs import NOTE
 from ingest.markets.events import Event, Skipped, Venue, conflict
+from ingest.transport.jobs import NOTE
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from ingest.fetching.answers import Contract
-from ingest.fetching.http import FeedError, Service
-from ingest.fetching.jobs import Feeds
+from ingest.transport.answers import Contract
+from ingest.transport.http import FeedError, Service
+from ingest.transport.jobs import Feeds
 
 Page = TypeVar("Page", bound=Contract)
 

@@ -4,12 +4,12 @@ import datetime as dt
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ingest.fetching.answers import Contract, ContractError, UnixSeconds, listed
-from ingest.fetching.http import FeedError, RefusedError, Service
-from ingest.fetching.jobs import ONE_DAY, Cost, Feeds, chunks, midnight
 from ingest.markets.events import Book, Event, Price, Quote, Shares, Skipped
 from ingest.markets.gamma import parse_event
 from ingest.markets.paging import pages
+from ingest.transport.answers import Contract, ContractError, UnixSeconds, listed
+from ingest.transport.http import FeedError, RefusedError, Service
+from ingest.transport.jobs import ONE_DAY, Cost, Feeds, chunks, midnight
 
 GAMMA = Service("Polymarket Gamma", concurrency=2, windows=((200, 10),))
 CLOB = Service("Polymarket CLOB", concurrency=8, windows=((400, 10),))

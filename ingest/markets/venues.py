@@ -10,14 +10,14 @@ import pandas as pd
 
 from emos.core.stations import Station
 from emos.core.targets import TMAX
-from ingest.fetching.answers import ContractError
-from ingest.fetching.http import FeedError, QuotaError
-from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
 from ingest.markets.events import Book, Event, Quote, Venue
 from ingest.markets.kalshi import Kalshi
 from ingest.markets.matching import Listing
 from ingest.markets.polymarket import Polymarket
 from ingest.store import schema
+from ingest.transport.answers import ContractError
+from ingest.transport.http import FeedError, QuotaError
+from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
 
 _KNOWN: tuple[Venue, ...] = (Polymarket(), Kalshi())
 VENUES = {venue.name: venue for venue in _KNOWN}

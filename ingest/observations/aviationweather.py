@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from ingest.fetching.answers import CamelContract, Instant, UnixSeconds, listed
-from ingest.fetching.http import Service
-from ingest.fetching.jobs import Feeds
+from ingest.transport.answers import CamelContract, Instant, UnixSeconds, listed
+from ingest.transport.http import Service
+from ingest.transport.jobs import Feeds
 
 SERVICE = Service("aviationweather.gov", concurrency=2, windows=((90, 60),))
 _MOST_REPORTS = 400

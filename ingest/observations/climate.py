@@ -14,10 +14,10 @@ from emos.core.targets import TMAX
 from emos.core.timeline import instants
 from emos.core.truths import CLIMATE_REPORT
 from emos.core.units import is_impossible, to_celsius
-from ingest.fetching.answers import Contract, Instant
-from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
 from ingest.observations import iem
 from ingest.store import schema
+from ingest.transport.answers import Contract, Instant
+from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
 
 SOURCE = CLIMATE_REPORT.name
 ROUTE = "IEM"

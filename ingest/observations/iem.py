@@ -6,9 +6,9 @@ import io
 import numpy as np
 import pandas as pd
 
-from ingest.fetching.answers import ContractError
-from ingest.fetching.http import Service
-from ingest.fetching.jobs import Feeds
+from ingest.transport.answers import ContractError
+from ingest.transport.http import Service
+from ingest.transport.jobs import Feeds
 
 SERVICE = Service("IEM", concurrency=1, windows=((1, 1),), throttled_text=b"Too many requests")
 # The archive keeps no time of receipt. Reports are public within about this long.

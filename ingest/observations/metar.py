@@ -12,10 +12,10 @@ from emos.core.settlement.metar import daily_maxima, temperature_c
 from emos.core.stations import Stations
 from emos.core.timeline import DAY, HOUR, OBSERVATION_DELAY, instant, instants, is_public
 from emos.core.truths import METAR
-from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight, stretches
 from ingest.observations import aviationweather, iem
 from ingest.store import Transaction, schema
 from ingest.store.records import read_reports
+from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight, stretches
 
 SOURCE = "metar"
 # A UTC day is asked for again until late reports and corrections have had this long to come.

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from emos.core.geometry import distances_km
 from emos.core.stations import Station
-from ingest.forecasts.geometry import distances_km
 from ingest.store import schema
 from ingest.store.tables import Snapshot, Transaction
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from emos.core.errors import EmosError
-from ingest.fetching import runner
+from ingest.planning import runner
 from ingest.store import schema
 from tests.conftest import NOWHERE
 from tests.support.feeds.server import Answer

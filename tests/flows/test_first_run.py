@@ -9,11 +9,11 @@ import pytest
 
 from flows.display.progress import total_cost
 from flows.workspace import Workspace
-from ingest.fetching.fetcher import Fetcher
-from ingest.fetching.jobs import Wanted
 from ingest.forecasts.sources import SOURCES
 from ingest.markets import kalshi, polymarket
+from ingest.planning.fetcher import Fetcher
 from ingest.store import schema
+from ingest.transport.jobs import Wanted
 from tests.support.fetching import daily, installed, stored
 
 DAY = dt.timedelta(days=1)

@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import pytest
 
-from ingest.fetching.fetcher import Fetcher
-from ingest.fetching.jobs import Wanted
 from ingest.markets.venues import VENUES, plan_books
 from ingest.observations import aviationweather
+from ingest.planning.fetcher import Fetcher
 from ingest.store import Store, schema
+from ingest.transport.jobs import Wanted
 from tests.support.feeds import world
 from tests.support.feeds.server import Answer
 from tests.support.fetching import daily, fetch, stored

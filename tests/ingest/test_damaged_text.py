@@ -7,11 +7,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from ingest.fetching.http import FeedError
 from ingest.forecasts import nbm
 from ingest.markets import kalshi_events
 from ingest.markets.events import Event, UnusableError
 from ingest.markets.gamma import parse_event, parse_label
+from ingest.transport.http import FeedError
 
 MANY = settings(max_examples=max(400, settings().max_examples))
 ANY_CHARACTER = '0123456789-−–.,:;°CFKx /|&="\n\r\t\x00٣'

@@ -9,10 +9,10 @@ from ecmwf.opendata import Client
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ingest.fetching.http import FeedError
 from ingest.forecasts import ecmwf, grib, noaa
 from ingest.forecasts.sources import SOURCES
 from ingest.store import schema
+from ingest.transport.http import FeedError
 from tests.support.feeds import messages
 from tests.support.fetching import stored
 

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ingest.fetching import http
-from ingest.fetching.http import FeedError, Http, QuotaError, RefusedError, Service
 from ingest.settings import Settings
+from ingest.transport import http
+from ingest.transport.http import FeedError, Http, QuotaError, RefusedError, Service
 from tests.support.feeds.server import Answer
 
 SERVICE = Service("Feed", concurrency=2, throttled_text=b"Too many requests", quota_texts=(b"daily",))

@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emos.core.stations import load_stations
-from ingest.fetching.http import FeedError
-from ingest.fetching.jobs import Wanted
 from ingest.markets import polymarket
 from ingest.markets.events import Event, conflict
 from ingest.markets.gamma import parse_event, parse_label
 from ingest.markets.venues import VENUES, plan_books
 from ingest.store import schema
+from ingest.transport.http import FeedError
+from ingest.transport.jobs import Wanted
 from tests.support.feeds.server import Answer
 from tests.support.fetching import daily, fetch, stored
 

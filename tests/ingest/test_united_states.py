@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from emos.core.errors import EmosError
 from emos.core.stations import load_stations
 from emos.core.units import whole_degrees
-from ingest.fetching.jobs import Batch
 from ingest.forecasts import nbm
 from ingest.markets import kalshi, kalshi_events
 from ingest.markets.events import conflict
 from ingest.observations import climate
 from ingest.store import schema
+from ingest.transport.jobs import Batch
 from tests.support.feeds.server import Answer
 from tests.support.feeds.united_states import climate_high
 from tests.support.fetching import daily, fetch, stored

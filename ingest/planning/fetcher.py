@@ -3,20 +3,21 @@
 import datetime as dt
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Protocol
-
-import pandas as pd
 
 from emos.core.errors import InputError
 from emos.core.stations import Stations
-from ingest.fetching.http import Http
-from ingest.fetching.jobs import Batch, Feeds, Job, Ledger, Wanted
-from ingest.fetching.runner import OfflineError, run_jobs
-from ingest.forecasts import cells, nbm, planning
+from ingest.forecasts import cells, nbm
 from ingest.forecasts.sources import SOURCES
 from ingest.markets.venues import VENUES, plan_books, plan_history
 from ingest.observations import climate, metar
-from ingest.store import Store, Transaction, schema
+from ingest.planning import runs
+from ingest.planning.runner import OfflineError, run_jobs
+from ingest.planning.saving import save
+from ingest.store import Store
+from ingest.transport.http import Http
+from ingest.transport.jobs import Feeds, Job, Ledger, Wanted
 
 _Planner = Callable[[Wanted, Ledger, int], list[Job]]
 # Feeds that give daily maxima, and so need no samples or cells.
@@ -48,7 +49,7 @@ class Fetcher:
     def plan(self, attempt: int = 0) -> list[Job]:
         """The jobs for each missing thing's first route, or with `attempt` a later one. No network."""
         ledger = self.store.read(lambda snapshot: Ledger(snapshot, self.wanted))
-        jobs = planning.plan([SOURCES[name] for name in self.sources if name in SOURCES], self.wanted, ledger, attempt)
+        jobs = runs.plan([SOURCES[name] for name in self.sources if name in SOURCES], self.wanted, ledger, attempt)
         for name in self.sources:
             if planner := (FORECAST_FEEDS | OBSERVATION_FEEDS).get(name):
                 jobs += planner(self.wanted, ledger, attempt)
@@ -65,7 +66,7 @@ class Fetcher:
             jobs = [job for job in self.plan(attempt) if chosen or not attempt or not job.bulky]
             if not jobs or not watcher.approve(jobs, attempt > 0):
                 continue
-            gridded = [job for job in jobs if job.route in planning.GRIDDED_ROUTES]
+            gridded = [job for job in jobs if job.needs_cells]
             choosing = cells.plan(self.wanted, chosen) if gridded and not attempt else []
             # Cells must be chosen before any grid is asked for. The slow markets then run beside the grids.
             later = gridded + [job for job in jobs if job.source in VENUES] if choosing else []
@@ -86,16 +87,9 @@ class Fetcher:
             self.problems = list(dict.fromkeys(self.problems + [text for batch in batches for text in batch.problems]))
             self.out_of_quota |= any(batch.out_of_quota for batch in batches)
             if any(batch.rows for batch in batches):
-                self.store.write("Fetch", lambda transaction, ready=batches: self._save(transaction, ready))  # type: ignore[misc]
+                self.store.write("Fetch", partial(save, batches=batches, stations=self.stations, now=self.clock()))
             done += len(batches)
             watcher.advance(done, total)
-
-    def _save(self, transaction: Transaction, batches: list[Batch]) -> None:
-        for name in dict.fromkeys(name for batch in batches for name in batch.rows):
-            rows = pd.concat([part for batch in batches for part in batch.rows.get(name, [])], ignore_index=True)
-            transaction.upsert(schema.TABLES[name], rows)
-            if name == schema.REPORTS.name:
-                metar.derive_maxima(transaction, rows, self.stations, self.clock())
 
 
 def source_names(chosen: Iterable[str], forecast_sources: Sequence[str], venues: Iterable[str] = ()) -> list[str]:

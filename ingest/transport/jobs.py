@@ -10,9 +10,9 @@ import pandas as pd
 
 from emos.core.records import INSTANT
 from emos.core.stations import Station
-from ingest.fetching.http import FeedError, Http, QuotaError
 from ingest.settings import Settings
 from ingest.store import Snapshot, schema
+from ingest.transport.http import FeedError, Http, QuotaError
 
 T = TypeVar("T")
 
@@ -93,6 +93,8 @@ class Job:
     cost: Cost
     work: Callable[[Feeds, Batch], None]
     bulky: bool = False
+    # Its stations' grid cells must have been chosen first.
+    needs_cells: bool = False
 
     def run(self, feeds: Feeds) -> Batch:
         """Whatever was added to the batch before a failure is kept."""

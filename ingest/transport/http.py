@@ -15,8 +15,8 @@ import requests
 import urllib3
 
 from emos.core.errors import EmosError
-from ingest.fetching.patience import Patience
 from ingest.settings import Settings
+from ingest.transport.patience import Patience
 
 MAX_ANSWER_BYTES = 100_000_000
 _CONNECT_SECONDS = 5

@@ -6,9 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 from emos.core.stations import Station, Stations
-from ingest.fetching.http import FeedError
-from ingest.fetching.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
-from ingest.fetching.runner import run_jobs
 from ingest.forecasts import grib, nbm, previous_runs
 from ingest.forecasts.ecmwf import EcmwfGrib
 from ingest.forecasts.noaa import NoaaGrib
@@ -18,7 +15,10 @@ from ingest.forecasts.sources import SOURCES
 from ingest.markets.events import Book, Event, Venue, conflict
 from ingest.markets.venues import VENUES
 from ingest.observations import climate, metar
+from ingest.planning.runner import run_jobs
 from ingest.store import Snapshot
+from ingest.transport.http import FeedError
+from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
 
 _NO_COST = Cost(1, 0)
 

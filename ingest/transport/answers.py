@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from ingest.fetching.http import FeedError
+from ingest.transport.http import FeedError
 
 _YEAR_2200_SECONDS = 7_258_118_400
 _FAULTS_NAMED = 3

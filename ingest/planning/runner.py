@@ -11,9 +11,9 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from emos.core.errors import EmosError
-from ingest.fetching.http import Http
-from ingest.fetching.jobs import Batch, Feeds, Job
 from ingest.settings import Settings
+from ingest.transport.http import Http
+from ingest.transport.jobs import Batch, Feeds, Job
 
 _SILENCE_SECONDS = 20
 _THREADS_PER_ROUTE = 2

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from functools import partial
 
 from emos.core.stations import Station
-from ingest.fetching.jobs import ONE_DAY, Batch, Feeds, Job, Ledger, Wanted, midnight, stretches
 from ingest.forecasts import open_meteo, previous_runs
 from ingest.forecasts.dynamical import PointApi
 from ingest.forecasts.ecmwf import EcmwfGrib
+from ingest.forecasts.keeping import keep
 from ingest.forecasts.noaa import NoaaGrib
-from ingest.forecasts.samples import Route, keep
+from ingest.forecasts.samples import Route
 from ingest.forecasts.sources import Source
 from ingest.settings import Settings
+from ingest.transport.jobs import ONE_DAY, Batch, Feeds, Job, Ledger, Wanted, midnight, stretches
 
 GRIDDED_ROUTES = {PointApi.name, EcmwfGrib.name, NoaaGrib.name}
 _RUNS_PER_JOB = 10
@@ -46,7 +47,9 @@ def plan(sources: Sequence[Source], wanted: Wanted, ledger: Ledger, attempt: int
     for (route, times, icaos), served in shared.items():
         work = partial(_fetch, route, served, times, [by_icao[icao] for icao in icaos])
         name = " + ".join(source.name for source in served)
-        jobs.append(Job(name, route.name, route.cost(len(times), len(icaos)), work, route.bulky))
+        jobs.append(
+            Job(name, route.name, route.cost(len(times), len(icaos)), work, route.bulky, route.name in GRIDDED_ROUTES)
+        )
     return jobs
 
 
