@@ -17,7 +17,7 @@ from ingest.files.future import CLOCK_ERROR
 from ingest.files.given import one_station
 from ingest.files.messages import ENSEMBLE_MEAN, read_samples
 from ingest.files.tables import Parsed
-from ingest.forecasts.samples import daily_maxima
+from ingest.store.daily import daily_maxima
 
 _LONGEST_STEP_HOURS = 6
 # Maxima over intervals stand for a local day if they span this long and these hours of it,

@@ -9,8 +9,9 @@ import pandas as pd
 from emos.core.arrays import Array
 from emos.core.targets import TMAX
 from emos.core.timeline import in_utc, instant
-from ingest.forecasts.samples import Samples, daily_maxima
+from ingest.forecasts.sampled import Samples
 from ingest.store import schema
+from ingest.store.daily import daily_maxima
 from ingest.transport.jobs import Batch
 
 

@@ -7,8 +7,8 @@ import pytest
 from emos.core.errors import EmosError
 from emos.core.stations import load_stations
 from emos.core.timeline import HOUR
-from ingest.forecasts.samples import daily_maxima
 from ingest.store import Store, schema
+from ingest.store.daily import daily_maxima
 from ingest.store.records import read_forecasts
 from tests.support.feeds.server import Answer
 from tests.support.fetching import fetch, stored
