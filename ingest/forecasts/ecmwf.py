@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,6 +26,20 @@ _AIFS_SHIFTED_UNTIL = dt.datetime(2026, 5, 13, 0, tzinfo=dt.UTC)
 _INDEXED_AS = {grib.TEMPERATURE: "2t", grib.LAND: "lsm"}
 _MESSAGE_BYTES = 650_000
 _ENSEMBLE_INDEX_BYTES = 2_000_000
+
+# The client warns of each change of layout that it has dealt with.
+logging.getLogger("ecmwf.opendata").setLevel(logging.ERROR)
+
+
+@dataclass(frozen=True)
+class File:
+    """A kind of file, in the words of ECMWF's requests."""
+
+    stream: str
+    type: str
+
+
+_DETERMINISTIC, _CONTROL, _PERTURBED = File("oper", "fc"), File("enfo", "cf"), File("enfo", "pf")
 
 
 class _Entry(Contract):
@@ -54,36 +69,38 @@ class EcmwfGrib:
         if self.model != "ifs" and _CYCLE_50R1 <= run <= _AIFS_SHIFTED_UNTIL:
             raise FeedError(f"the grid of {run:%Y-%m-%d %Hz} was shifted by 180°, and its repair is unconfirmed")
         indexes = [
-            partial(self._messages, feeds, path, run, step)
-            for step in self.shape.steps
-            for path in self.paths(run, step)
+            partial(self._messages, feeds, file, run, step) for step in self.shape.steps for file in self.files(run)
         ]
         return grib.fetch_run(feeds, run, self.shape, stations, indexes)
 
     def one_message(self, feeds: Feeds, run: dt.datetime, parameter: grib.Parameter = grib.TEMPERATURE) -> grib.Message:
-        return grib.first_of(self._messages(feeds, self.paths(run, 0)[-1], run, 0, parameter))
+        return grib.first_of(self._messages(feeds, self.files(run)[-1], run, 0, parameter))
 
-    def paths(self, run: dt.datetime, step: int) -> list[str]:
-        """The files that hold the members, without their ending."""
-        deterministic = ("scda" if self.model == "ifs" and run.hour % 12 and run < _CYCLE_50R1 else "oper", "fc")
+    def files(self, run: dt.datetime) -> list[File]:
+        """Those that hold the members of one step."""
         if self.shape.members == 1:
-            files = [deterministic]
-        elif self.model == "ifs":
-            files = [("enfo", "ef")] if run < _CYCLE_50R1 else [deterministic, ("enfo", "ef")]
-        else:
-            files = [("enfo", "cf"), ("enfo", "pf")]
-        model = "aifs" if self.model == "aifs-single" and run < _AIFS_SINGLE_NAMED else self.model
-        return [
-            f"{run:%Y%m%d/%H}z/{model}/0p25/{stream}/{run:%Y%m%d%H}0000-{step}h-{stream}-{kind}"
-            for stream, kind in files
-        ]
+            return [_DETERMINISTIC]
+        if self.model != "ifs":
+            return [_CONTROL, _PERTURBED]
+        # The IFS's control was in one file with the other members, and is now its deterministic run.
+        return [_PERTURBED] if run < _CYCLE_50R1 else [_DETERMINISTIC, _PERTURBED]
+
+    def address(self, root: str, file: File, run: dt.datetime, step: int) -> str:
+        """From ECMWF's own client. Its downloads have no timeout, so it is asked for nothing else."""
+        from ecmwf.opendata import Client
+
+        request = {"date": run.date(), "time": run.hour, "step": step, "stream": file.stream, "type": file.type}
+        url: str = Client(root, self.model)._get_urls(request, use_index=False).urls[0]
+        if run < _AIFS_SINGLE_NAMED:
+            # The client knows this folder only by its present name.
+            return url.replace("z/aifs-single/", "z/aifs/")
+        return url
 
     def _messages(
-        self, feeds: Feeds, path: str, run: dt.datetime, step: int, parameter: grib.Parameter = grib.TEMPERATURE
+        self, feeds: Feeds, file: File, run: dt.datetime, step: int, parameter: grib.Parameter = grib.TEMPERATURE
     ) -> list[grib.Message]:
-        index, urls = grib.from_any_mirror(
-            feeds, SERVICE, [f"{root}/{path}.index" for root in feeds.settings.ecmwf_urls]
-        )
+        mirrors = [self.address(root, file, run, step) for root in feeds.settings.ecmwf_urls]
+        index, urls = grib.from_any_mirror(feeds, SERVICE, [url.removesuffix(".grib2") + ".index" for url in mirrors])
         urls = [url.removesuffix(".index") + ".grib2" for url in urls]
         return [
             grib.Message(grib.Field(run, step, member, parameter), SERVICE, urls, span)

@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from ecmwf.opendata import Client
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -128,22 +127,38 @@ def test_real_indexes_give_the_right_ranges(samples):
 
 
 @pytest.mark.parametrize(
-    ("source", "model", "asked"),
+    ("source", "run", "paths"),
     [
-        ("ifs", "ifs", {"type": "fc"}),
-        ("ifs_ens", "ifs", {"stream": "enfo", "type": "pf"}),
-        ("aifs", "aifs-single", {"type": "fc"}),
-        ("aifs_ens", "aifs-ens", {"stream": "enfo", "type": "pf"}),
+        ("ifs", "2026-06-30T00", ["20260630/00z/ifs/0p25/oper/20260630000000-12h-oper-fc"]),
+        ("ifs", "2026-05-11T18", ["20260511/18z/ifs/0p25/scda/20260511180000-12h-scda-fc"]),
+        ("ifs", "2026-05-12T06", ["20260512/06z/ifs/0p25/oper/20260512060000-12h-oper-fc"]),
+        ("ifs_ens", "2026-05-12T00", ["20260512/00z/ifs/0p25/enfo/20260512000000-12h-enfo-ef"]),
+        (
+            "ifs_ens",
+            "2026-05-12T06",
+            [
+                "20260512/06z/ifs/0p25/oper/20260512060000-12h-oper-fc",
+                "20260512/06z/ifs/0p25/enfo/20260512060000-12h-enfo-ef",
+            ],
+        ),
+        ("aifs", "2025-02-24T18", ["20250224/18z/aifs/0p25/oper/20250224180000-12h-oper-fc"]),
+        ("aifs", "2025-02-25T06", ["20250225/06z/aifs-single/0p25/oper/20250225060000-12h-oper-fc"]),
+        (
+            "aifs_ens",
+            "2026-01-30T18",
+            [
+                "20260130/18z/aifs-ens/0p25/enfo/20260130180000-12h-enfo-cf",
+                "20260130/18z/aifs-ens/0p25/enfo/20260130180000-12h-enfo-pf",
+            ],
+        ),
     ],
 )
-@pytest.mark.parametrize("run", [RUN, RUN.replace(hour=6), RUN.replace(month=1, hour=18)])
-def test_addresses_agree_with_ecmwfs_own_client(source, model, asked, run):
-    theirs = (
-        Client("http://127.0.0.1:9", model)
-        ._get_urls(asked | {"date": run.replace(tzinfo=None), "step": 12}, use_index=False)
-        .urls
-    )
-    assert theirs == [f"http://127.0.0.1:9/{SOURCES[source].routes[1].paths(run, 12)[-1]}.grib2"]
+def test_addresses_follow_ecmwfs_layout_of_the_day_and_cost_no_request(servers, caplog, source, run, paths):
+    route, root, run = SOURCES[source].routes[1], servers.url("ecmwf-a"), dt.datetime.fromisoformat(f"{run}Z")
+    addresses = [route.address(root, file, run, 12) for file in route.files(run)]
+    assert addresses == [f"{root}/{path}.grib2" for path in paths]
+    assert not servers.log
+    assert not caplog.records
 
 
 def regional_model(path, members=(None,), steps=range(0, 49, 3)):
