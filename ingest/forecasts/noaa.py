@@ -13,7 +13,7 @@ from ingest.transport.answers import ContractError
 from ingest.transport.http import Service
 from ingest.transport.jobs import Cost, Feeds
 
-SERVICE = Service("NOAA", concurrency=grib.CONCURRENCY)
+SERVICE = Service("NOAA", concurrency=grib.CONCURRENCY, in_buckets=True)
 _INDEXED_AS = {grib.TEMPERATURE: ("TMP", "2 m above ground"), grib.LAND: ("LAND", "surface")}
 
 

@@ -16,6 +16,7 @@ import urllib3
 
 from emos.core.errors import EmosError
 from ingest.settings import Settings
+from ingest.transport.carriers import Carrier, Line, NoAnswerError, Web
 from ingest.transport.patience import Patience
 
 MAX_ANSWER_BYTES = 100_000_000
@@ -76,6 +77,8 @@ class Service:
     broken_text: bytes | None = None
     # The provider's words for "this does not exist".
     absent_texts: tuple[bytes, ...] = ()
+    # Its addresses are objects in public S3 buckets.
+    in_buckets: bool = False
 
 
 class _Gate:
@@ -122,11 +125,9 @@ class Http:
         self._settings, self._tell = settings, tell
         self._patience: dict[tuple[str, str], Patience] = {}
         self._gates: dict[tuple[str, str], _Gate] = {}
-        self._transport: dict[str, Mapping[str, Any]] = {}
-        self._session = requests.Session()
+        self._carriers: dict[tuple[str, str], Carrier] = {}
+        self._carriers_lock = threading.Lock()
         self._headers = {"User-Agent": f"emos/{version('emos')} (weather research)", "Accept-Encoding": "gzip"}
-        for scheme in ("http://", "https://"):
-            self._session.mount(scheme, requests.adapters.HTTPAdapter(pool_connections=20, pool_maxsize=32))
 
     def json(self, service: Service, url: str, params: Mapping[str, Any] | None = None, **options: Any) -> Any:
         """None for an empty answer."""
@@ -192,28 +193,35 @@ class Http:
                 gate.close(error, _REST_SECONDS)
                 raise
 
-    def _send(self, service: Service, request: requests.PreparedRequest, host: str) -> bytes:
-        who, seconds = f"{service.name} ({host.rpartition('@')[2]})", self._settings.timeout_seconds
-        if host not in self._transport:
-            self._transport[host] = self._session.merge_environment_settings(request.url or "", {}, True, None, None)
-        answered = False
-        try:
-            timeout = (min(seconds, _CONNECT_SECONDS), seconds)
-            with self._session.send(request, timeout=timeout, **self._transport[host]) as response:
-                answered = True
-                self.answered.set()
-                if "Range" in request.headers and response.status_code == 200:
-                    raise FeedError(f"{who} ignored a byte range, and a whole file is never fetched")
-                body = _read(response, who, time.monotonic() + 10 * seconds)
-        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-            # The library's own text is left out, because it quotes the address with its key.
-            if answered or isinstance(error, requests.ReadTimeout):
-                raise _TransientError(f"{who} stalled or broke off its answer") from None
-            raise _TransientError(f"{who} cannot be reached ({type(error).__name__})", connected=False) from None
-        return self._accepted(service, who, response, body)
+    def _carrier(self, service: Service, url: str, host: str) -> Carrier:
+        with self._carriers_lock:
+            if (service.name, host) not in self._carriers:
+                seconds = self._settings.timeout_seconds
+                environment = requests.Session().merge_environment_settings(url, {}, True, None, None)
+                line = Line(min(seconds, _CONNECT_SECONDS), seconds, environment)
+                self._carriers[service.name, host] = _bucket(url, line) if service.in_buckets else Web(line)
+            return self._carriers[service.name, host]
 
-    def _accepted(self, service: Service, who: str, response: requests.Response, body: bytes) -> bytes:
-        status = response.status_code
+    def _send(self, service: Service, request: requests.PreparedRequest, host: str) -> bytes:
+        who = f"{service.name} ({host.rpartition('@')[2]})"
+        stalled = _TransientError(f"{who} stalled or broke off its answer")
+        try:
+            with self._carrier(service, request.url or "", host).open(request) as answer:
+                self.answered.set()
+                if "Range" in request.headers and answer.status == 200:
+                    raise FeedError(f"{who} ignored a byte range, and a whole file is never fetched")
+                body = _read(answer, who, time.monotonic() + 10 * self._settings.timeout_seconds)
+        except NoAnswerError as error:
+            if error.connected:
+                raise stalled from None
+            raise _TransientError(f"{who} cannot be reached ({error})", connected=False) from None
+        except (requests.RequestException, urllib3.exceptions.HTTPError):
+            # The library's own text is left out, because it quotes the address with its key.
+            raise stalled from None
+        return self._accepted(service, who, answer, body)
+
+    def _accepted(self, service: Service, who: str, answer: urllib3.BaseHTTPResponse, body: bytes) -> bytes:
+        status = answer.status
         broken = status < 300 and service.broken_text is not None and service.broken_text in body
         throttled = service.throttled_text is not None and service.throttled_text in body[:300]
         if status < 300 and not throttled and not broken:
@@ -222,7 +230,7 @@ class Http:
         if status == 429 and any(text in body.lower() for text in service.quota_texts):
             raise QuotaError(message)
         if status in _BUSY or throttled:
-            raise _BusyError(message, _retry_after(response), limited=status == 429 or throttled)
+            raise _BusyError(message, _retry_after(answer), limited=status == 429 or throttled)
         if (broken or status in _MAY_MEAN_ABSENT) and any(text in body for text in service.absent_texts):
             raise AbsentError(message, status)
         if status in _TRANSIENT or broken:
@@ -238,23 +246,30 @@ class Http:
         return " ".join(text.split())[:160]
 
 
-def _read(response: requests.Response, who: str, deadline: float) -> bytes:
+def _bucket(url: str, line: Line) -> Carrier:
+    # boto3 is slow to load, and most commands never ask a bucket.
+    from ingest.transport.buckets import Bucket
+
+    return Bucket(url, line)
+
+
+def _read(answer: urllib3.BaseHTTPResponse, who: str, deadline: float) -> bytes:
     parts, size = [], 0
     # read1 returns what has come, so that an answer which only trickles still meets the deadline.
-    while part := response.raw.read1(1 << 20, decode_content=True):
+    while part := answer.read1(1 << 20, decode_content=True):
         parts.append(part)
         size += len(part)
         if size > MAX_ANSWER_BYTES:
             raise FeedError(f"{who} sent more than the limit of {MAX_ANSWER_BYTES:,} bytes")
         if time.monotonic() > deadline:
             raise requests.ReadTimeout
-    # Tells requests that the connection is clean and can be used again.
-    _ = response.content
+    if answer.length_remaining:
+        raise urllib3.exceptions.IncompleteRead(size, answer.length_remaining)
     return b"".join(parts)
 
 
-def _retry_after(response: requests.Response) -> float:
+def _retry_after(answer: urllib3.BaseHTTPResponse) -> float:
     try:
-        return urllib3.Retry(0).get_retry_after(response.raw) or 0.0
+        return urllib3.Retry(0).get_retry_after(answer) or 0.0
     except urllib3.exceptions.InvalidHeader:
         return 0.0
