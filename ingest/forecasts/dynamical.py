@@ -3,12 +3,13 @@
 import datetime as dt
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 
 from emos.core.stations import Station
+from ingest.forecasts.routes import DeclaredRoute
 from ingest.forecasts.samples import HORIZON_HOURS, Samples, Shape
 from ingest.transport.answers import CamelContract, Contract, ContractError, Instant
 from ingest.transport.http import AbsentError, Service
@@ -22,6 +23,7 @@ SERVICE = Service(
 )
 _VARIABLE = "temperature_2m"
 _MOST_QUERIES = 10
+_MOST_RUNS_PER_QUERY = 10
 _MOST_VALUES = 100_000
 
 _Query = tuple[Sequence[dt.datetime], Station]
@@ -52,14 +54,13 @@ class _Answer(Contract):
 
 
 @dataclass(frozen=True)
-class PointApi:
+class PointApi(DeclaredRoute):
     product: str
     shape: Shape
-    first_run: dt.date
-    delay: dt.timedelta
-    runs_a_day: int
-    name: ClassVar[str] = "dynamical.org"
-    bulky: ClassVar[bool] = False
+    _: KW_ONLY
+    name: str = "dynamical.org"
+    runs_per_job: int = _MOST_RUNS_PER_QUERY
+    needs_cells: bool = True
 
     def cost(self, runs: int, stations: int) -> Cost:
         per_query, per_request = self._packing(runs)
@@ -72,8 +73,8 @@ class PointApi:
         return [samples for batch in chunks(queries, per_request) for samples in self._ask(feeds, batch)]
 
     def _packing(self, runs: int) -> tuple[int, int]:
-        """A range of runs would bring the other cycles too, so it is used only where there are none."""
-        per_query = runs if self.runs_a_day == 1 else 1
+        """A range of runs brings every cycle in it, so it is used only where all of them are wanted."""
+        per_query = runs if self.cycle == self.fetched_cycle else 1
         return per_query, min(_MOST_QUERIES, _MOST_VALUES // (per_query * len(self.shape.steps) * self.shape.members))
 
     def _ask(self, feeds: Feeds, queries: Sequence[_Query]) -> list[Samples]:

@@ -5,9 +5,8 @@ import json
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import ClassVar
 
 from pydantic import Field
 
@@ -51,13 +50,11 @@ class _Entry(Contract):
 
 
 @dataclass(frozen=True)
-class EcmwfGrib:
+class EcmwfGrib(grib.GribRoute):
     model: str
     shape: Shape
-    first_run: dt.date
-    delay: dt.timedelta
-    name: ClassVar[str] = "ECMWF GRIB"
-    bulky: ClassVar[bool] = True
+    _: KW_ONLY
+    name: str = "ECMWF GRIB"
 
     def cost(self, runs: int, stations: int) -> Cost:
         steps, members = runs * len(self.shape.steps), self.shape.members

@@ -3,6 +3,7 @@
 import datetime as dt
 import os
 import threading
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from emos.core.arrays import Array
 from emos.core.geometry import distances_km, nearest_points
 from emos.core.stations import Station
 from emos.core.units import KELVIN_AT_0C
+from ingest.forecasts.routes import DeclaredRoute
 from ingest.forecasts.samples import Samples, Shape
 from ingest.transport.http import FeedError, RefusedError, Service
 from ingest.transport.jobs import Feeds
@@ -50,6 +52,20 @@ class Message:
     service: Service
     urls: Sequence[str]
     byte_range: tuple[int, int | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class GribRoute(DeclaredRoute):
+    bulky: bool = True
+    needs_cells: bool = True
+
+    @abstractmethod
+    def one_message(self, feeds: Feeds, run: dt.datetime, parameter: Parameter = TEMPERATURE) -> Message:
+        """At step 0."""
+
+    def check(self, feeds: Feeds, run: dt.datetime, station: Station) -> None:
+        message = self.one_message(feeds, run)
+        values_at(download(feeds, message), message.field, (feeds.cells[station.icao],), exact=True)
 
 
 def from_any_mirror(feeds: Feeds, service: Service, urls: Sequence[str], **options: Any) -> tuple[bytes, list[str]]:

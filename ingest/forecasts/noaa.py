@@ -2,9 +2,8 @@
 
 import datetime as dt
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import ClassVar
 
 from emos.core.stations import Station
 from ingest.forecasts import grib
@@ -18,12 +17,10 @@ _INDEXED_AS = {grib.TEMPERATURE: ("TMP", "2 m above ground"), grib.LAND: ("LAND"
 
 
 @dataclass(frozen=True)
-class NoaaGrib:
+class NoaaGrib(grib.GribRoute):
     shape: Shape
-    first_run: dt.date
-    delay: dt.timedelta
-    name: ClassVar[str] = "NOAA GRIB"
-    bulky: ClassVar[bool] = True
+    _: KW_ONLY
+    name: str = "NOAA GRIB"
 
     def cost(self, runs: int, stations: int) -> Cost:
         messages = runs * len(self.shape.steps) * self.shape.members

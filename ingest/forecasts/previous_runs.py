@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -11,37 +12,35 @@ from emos.core.stations import Station
 from emos.core.timeline import day_range, moment_of
 from emos.core.truths import METAR
 from ingest.forecasts.keeping import keep
-from ingest.forecasts.open_meteo import LOCATIONS_PER_REQUEST, VARIABLE, Model, OpenMeteo, hourly_series, hours_from
+from ingest.forecasts.open_meteo_api import LOCATIONS_PER_REQUEST, VARIABLE, Model, hourly_series, hours_from
 from ingest.forecasts.samples import Samples
-from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight, stretches
+from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, stretches
 
 ROUTE = "Open-Meteo previous runs"
 _HOUR = dt.timedelta(hours=1)
+# An 18z run stands for the 00z run that follows it.
+_COUNTS_AS_NEXT_DAY = dt.timedelta(hours=6)
 _DAYS_BACK = (1, 2, 3, 4)
 _DAYS_PER_REQUEST = 120
 # Publication, and the next step that the last hours are interpolated toward.
 _DELAY = dt.timedelta(hours=9)
 
 
-def plan(route: OpenMeteo, wanted: Wanted, ledger: Ledger, attempt: int) -> list[Job]:
+def plan(source: str, model_by_day: Mapping[dt.datetime, Model], wanted: Wanted, ledger: Ledger) -> list[Job]:
+    """Each day is given as its 00z, with the id to ask for."""
     by_icao = {station.icao: station for station in wanted.stations}
-    run_days = {icao: {(time + 6 * _HOUR).date() for time in ledger.times(route.source, icao)} for icao in by_icao}
+    run_days = {icao: {(run + _COUNTS_AS_NEXT_DAY).date() for run in ledger.times(source, icao)} for icao in by_icao}
     needed: dict[Model, dict[dt.datetime, list[str]]] = {}
-    for day in wanted.days() + [wanted.last + ONE_DAY] * (wanted.live and not any(run_days.values())):
-        if day >= route.first_previous_run and attempt == (0 if wanted.live or day <= route.first_run else 1):
-            model = route.model_at(midnight(day), wanted.settings)
-            needed.setdefault(model, {})[midnight(day)] = [
-                icao
-                for icao in by_icao
-                if day - ONE_DAY not in run_days[icao]
-                and ledger.needs(f"{route.source}/previous", icao, midnight(day), _label(model))
-            ]
+    for day, model in model_by_day.items():
+        uncovered = [icao for icao in by_icao if day.date() - ONE_DAY not in run_days[icao]]
+        lacking = [icao for icao in uncovered if ledger.needs(f"{source}/previous", icao, day, _label(model))]
+        needed.setdefault(model, {})[day] = lacking
     return [
         Job(
-            route.source,
+            source,
             ROUTE,
             Cost(math.ceil(len(codes) / LOCATIONS_PER_REQUEST), (len(days) + 2) * len(codes) * 800),
-            partial(_fetch, route.source, model, days, [by_icao[icao] for icao in codes]),
+            partial(_fetch, source, model, days, [by_icao[icao] for icao in codes]),
         )
         for model, by_day in needed.items()
         for days, codes in stretches(by_day, _DAYS_PER_REQUEST)

@@ -6,11 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 from emos.core.stations import Station, Stations
-from ingest.forecasts import grib, nbm, previous_runs
-from ingest.forecasts.ecmwf import EcmwfGrib
-from ingest.forecasts.noaa import NoaaGrib
-from ingest.forecasts.open_meteo import OpenMeteo
-from ingest.forecasts.samples import Route
+from ingest.forecasts import nbm
+from ingest.forecasts.routes import DeclaredRoute
 from ingest.forecasts.sources import SOURCES
 from ingest.markets.events import Book, Event, Venue, conflict
 from ingest.markets.venues import VENUES
@@ -29,14 +26,12 @@ def check_feeds(feeds: Feeds, stations: Stations, sources: list[str]) -> dict[st
     day = midnight(now.date() - 2 * ONE_DAY)
     feeds = replace(feeds, cells={station.icao: (round(station.latitude * 4) / 4, round(station.longitude * 4) / 4)})
     questions: list[tuple[str, str, Callable[[Feeds, Batch], None]]] = []
+    wanted = Wanted([station], day.date(), day.date(), now, feeds.settings, live=True)
+    nothing_fetched = Ledger(Snapshot(None), wanted)
     for source in (SOURCES[name] for name in sources if name in SOURCES):
-        for route in source.routes:
+        for route in source.declared_routes:
             questions.append((source.name, route.name, partial(_a_run, route, station, day)))
-            if isinstance(route, OpenMeteo):
-                wanted = Wanted([station], day.date(), day.date(), now, feeds.settings, live=True)
-                ledger = Ledger(Snapshot(None), wanted)
-                jobs = [route.plan_newest(wanted, ledger), *previous_runs.plan(route, wanted, ledger, 0)]
-                questions += [(job.source, job.route, job.work) for job in jobs]
+            questions += [(job.source, job.route, job.work) for job in route.own_jobs(wanted, nothing_fetched, 0)]
     questions += [(metar.SOURCE, one.name, partial(metar.fetch, one, station.icao, [day])) for one in metar.ROUTES]
     questions.append((climate.SOURCE, climate.ROUTE, partial(climate.fetch, stations["KNYC"], [day.date()])))
     if nbm.SOURCE in sources:
@@ -46,18 +41,16 @@ def check_feeds(feeds: Feeds, stations: Stations, sources: list[str]) -> dict[st
 
     jobs = [Job(source, route, _NO_COST, work) for source, route, work in questions]
     problems = [problem for batches in run_jobs(jobs, feeds) for batch in batches for problem in batch.problems]
-    names = [f"{job.source} via {job.route}" for job in jobs]
-    return {
-        name: next((p.removeprefix(f"{name}: ") for p in problems if p.startswith(f"{name}: ")), None) for name in names
-    }
+    return {name: _first_problem(name, problems) for name in (f"{job.source} via {job.route}" for job in jobs)}
 
 
-def _a_run(route: Route, station: Station, run: dt.datetime, feeds: Feeds, batch: Batch) -> None:
-    if isinstance(route, EcmwfGrib | NoaaGrib):
-        message = route.one_message(feeds, run)
-        grib.values_at(grib.download(feeds, message), message.field, (feeds.cells[station.icao],), exact=True)
-    elif not any(samples.complete for samples in route.fetch(feeds, [run], [station])):
-        raise FeedError(f"the run of {run:%Y-%m-%d %Hz} is missing or has gaps")
+def _first_problem(name: str, problems: list[str]) -> str | None:
+    prefix = f"{name}: "
+    return next((problem.removeprefix(prefix) for problem in problems if problem.startswith(prefix)), None)
+
+
+def _a_run(route: DeclaredRoute, station: Station, run: dt.datetime, feeds: Feeds, batch: Batch) -> None:
+    route.check(feeds, run, station)
 
 
 def _a_market(venue: Venue, stations: Stations, feeds: Feeds, batch: Batch) -> None:

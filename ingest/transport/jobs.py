@@ -153,12 +153,12 @@ def chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
 
 
 def stretches(
-    needed: Mapping[dt.datetime, Sequence[str]], longest: int
+    needed: Mapping[dt.datetime, Sequence[str]], longest: int, apart: dt.timedelta = ONE_DAY
 ) -> Iterator[tuple[list[dt.datetime], list[str]]]:
-    """Consecutive days on which the same stations are needed, so that nothing is asked for twice."""
+    """Consecutive times at which the same stations are needed, so that nothing is asked for twice."""
     times: list[dt.datetime] = []
     for time in sorted(time for time in needed if needed[time]):
-        if times and (len(times) == longest or time != times[-1] + ONE_DAY or needed[time] != needed[times[-1]]):
+        if times and (len(times) == longest or time != times[-1] + apart or needed[time] != needed[times[-1]]):
             yield times, list(needed[times[0]])
             times = []
         times.append(time)
