@@ -1,6 +1,8 @@
 """Reading the YAML files that users type: stations and settings."""
 
+import itertools
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +12,20 @@ from pydantic import ValidationError
 from emos.core.errors import InputError
 
 MAX_BYTES = 1_000_000
+_MAX_DEPTH = 20
+# Aliases let a small file stand for any number of values.
+_MAX_VALUES = 100_000
 
 
 def read_mapping(path: Path) -> dict[str, Any]:
     """Every scalar stays text, so `NO` is no boolean and `010` no octal. Keys are lower-cased."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes.")
+    raw = path.read_bytes()
     try:
-        # The C composer recurses without a limit, so deep nesting is caught in the event stream.
-        depth = 0
-        for event in yaml.parse(path.read_bytes(), yaml.CBaseLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > 20:
-                raise InputError(f"{path} is nested more than 20 deep.")
-        root = yaml.compose(path.read_bytes(), yaml.CBaseLoader)
-        content = None if root is None else _plain(root, path, [100_000])
+        _require_shallow(raw, path)
+        root = yaml.compose(raw, yaml.CBaseLoader)
+        content = None if root is None else _plain(root, path, itertools.count(1))
     except yaml.YAMLError as error:
         cause = re.sub(r'\s*in "<byte string>",', " at", " ".join(str(error).split()))
         raise InputError(f"{path} is not valid YAML (indent with spaces; save as UTF-8): {cause}") from error
@@ -48,12 +49,20 @@ def describe(error: ValidationError) -> str:
     )
 
 
-def _plain(node: yaml.Node, path: Path, budget: list[int]) -> Any:
-    budget[0] -= 1
-    if budget[0] < 0:
-        raise InputError(f"{path} expands to more than 100,000 values.")
+def _require_shallow(raw: bytes, path: Path) -> None:
+    """The C composer recurses without a limit, so deep nesting is caught in the event stream."""
+    depth = 0
+    for event in yaml.parse(raw, yaml.CBaseLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > _MAX_DEPTH:
+            raise InputError(f"{path} is nested more than {_MAX_DEPTH} deep.")
+
+
+def _plain(node: yaml.Node, path: Path, count: Iterator[int]) -> Any:
+    if next(count) > _MAX_VALUES:
+        raise InputError(f"{path} expands to more than {_MAX_VALUES:,} values.")
     if isinstance(node, yaml.SequenceNode):
-        return [_plain(item, path, budget) for item in node.value]
+        return [_plain(item, path, count) for item in node.value]
     if isinstance(node, yaml.ScalarNode):
         text = node.value.strip()
         return None if text.lower() in ("", "~", "null") else text
@@ -63,5 +72,5 @@ def _plain(node: yaml.Node, path: Path, budget: list[int]) -> Any:
         if name is None or name in entries:
             cause = "a name must be plain text" if name is None else f"{key.value} appears twice"
             raise InputError(f"{path}, line {key.start_mark.line + 1}: {cause}.")
-        entries[name] = _plain(value, path, budget)
+        entries[name] = _plain(value, path, count)
     return entries

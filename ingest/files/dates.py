@@ -119,17 +119,9 @@ class Calendar:
                 raise CellError(text, f"is not between {_FIRST_YEAR} and {_LAST_YEAR}")
             if weekday and weekday[1] != _WEEKDAYS[day.weekday()]:
                 raise CellError(text, f"names the wrong day of the week: {day} is a {day:%A}")
-            if not found:
-                return day, dt.timedelta(0), ""
-            hour, second = int(found["hour"]), float((found["second"] or "0").replace(",", "."))
-            if found["half"]:
-                if (hour > 12 and found["half"] == "am") or (hour == 0 and found["half"] == "pm"):
-                    raise ValueError(plain)
-                hour = hour % 12 + 12 * (found["half"] == "pm")
-            clock = dt.time(hour, int(found["minute"]), int(second))
+            return (day, _time_of_day(found), found["zone"]) if found else (day, dt.timedelta(0), "")
         except ValueError as error:
             raise CellError(text, "is not a date or time. Write it as 2026-03-01 or 2026-03-01T12:00Z") from error
-        return day, dt.timedelta(hours=clock.hour, minutes=clock.minute, seconds=second), found["zone"]
 
     def _day(self, plain: str, text: str) -> dt.date:
         if found := _YEAR_FIRST.fullmatch(plain):
@@ -160,6 +152,17 @@ class Calendar:
 
 def _plain(text: str) -> str:
     return " ".join(text.lower().removeprefix("'").split())
+
+
+def _time_of_day(clock: re.Match[str]) -> dt.timedelta:
+    hour, minute, second = int(clock["hour"]), int(clock["minute"]), float((clock["second"] or "0").replace(",", "."))
+    if hour > 23 or minute > 59 or second >= 60:
+        raise ValueError("no such time")
+    if (hour > 12 and clock["half"] == "am") or (hour == 0 and clock["half"] == "pm"):
+        raise ValueError("the hour is in the other half of the day")
+    if clock["half"]:
+        hour = hour % 12 + (12 if clock["half"] == "pm" else 0)
+    return dt.timedelta(hours=hour, minutes=minute, seconds=second)
 
 
 def _offset(zone: str, text: str) -> dt.timedelta:

@@ -2,25 +2,25 @@
 
 import bz2
 import gzip
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from emos.core.errors import InputError
 
 MAX_BYTES = 500_000_000
 _PART_BYTES = 1 << 24
-_GZIP, _BZIP2 = rb"\x1f\x8b", rb"BZh[1-9]"
+_OPENER_BY_FIRST_BYTES: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open}
 
 
 def is_packed(path: Path) -> bool:
-    return _begins_with(path, _GZIP) or _begins_with(path, _BZIP2)
+    return _first_bytes(path) in _OPENER_BY_FIRST_BYTES
 
 
 def unpacked(path: Path) -> Iterator[bytes]:
     """The content in parts, so that a small file that unpacks without end is stopped at the limit."""
     require_within(path, path.stat().st_size, MAX_BYTES, "bytes")
-    opener = gzip.open if _begins_with(path, _GZIP) else bz2.open if _begins_with(path, _BZIP2) else open
+    opener = _OPENER_BY_FIRST_BYTES.get(_first_bytes(path), open)
     total = 0
     with opener(path, "rb") as file:
         while part := file.read(_PART_BYTES):
@@ -34,6 +34,6 @@ def require_within(path: Path, amount: int, limit: int, what: str) -> None:
         raise InputError(f"{path} is past the limit of {limit:,} {what}. Split it, or remove what is not needed.")
 
 
-def _begins_with(path: Path, magic: bytes) -> bool:
+def _first_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
-        return bool(re.match(magic, file.read(4)))
+        return file.read(3)

@@ -31,6 +31,8 @@ _OTHER_FORMATS = {b"PK\x03\x04": "a workbook or a zip archive", b"\xd0\xcf\x11\x
 # A spreadsheet's #N/A or #DIV/0! is a cell's value.
 _COMMENT = r"#(?!N/A$|[A-Z/0]+[!?]$)"
 _MAX_SHOWN_CHARACTERS = 60
+# Windows leaves it at the end of files that were joined with `copy`.
+_DOS_END_OF_FILE = "\x1a"
 
 
 @dataclass(frozen=True)
@@ -247,15 +249,13 @@ def _among(texts: pd.Index, known: Collection[str]) -> Array:
 
 
 def _text(path: Path) -> str:
-    raw = bytearray()
-    for part in unpacked(path):
-        raw += part
+    raw = b"".join(unpacked(path))
     if raw.startswith(b"GRIB"):
         raise InputError(f"{path} is a GRIB file. Name its model with --source NAME.")
-    text = raw.decode(json.detect_encoding(raw), errors="replace")
+    text = io.TextIOWrapper(io.BytesIO(raw), json.detect_encoding(raw), errors="replace").read()
     if "\0" in text:
         raise InputError(f"{path} is not a text file. Save it as CSV, in UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+    return text.removesuffix(_DOS_END_OF_FILE)
 
 
 def _trimmed(texts: pd.Index, codes: Array) -> pd.Series:
