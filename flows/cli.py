@@ -2,6 +2,7 @@
 
 import datetime as dt
 import io
+import logging
 import os
 import sys
 from pathlib import Path
@@ -9,11 +10,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from emos.core.errors import EmosError, InputError
+from emos.core.errors import InputError
 from flows import options
+from flows.display.messages import explain, show_messages, timed
 
 if TYPE_CHECKING:
     from flows.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 _INTERRUPTED = 130
 
@@ -27,13 +31,18 @@ app = typer.Typer(
 
 
 @app.callback()
-def _choose_data(
+def _global_options(
     context: typer.Context,
     data: Annotated[
         str | None, typer.Option(metavar="DIR", help="The data folder, or s3://bucket/prefix. Or set EMOS_DATA.")
     ] = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Say what each stage and job does, and how long it took.")
+    ] = False,
 ) -> None:
     context.obj = data
+    show_messages(verbose=verbose)
+    context.with_resource(timed(f"emos {context.invoked_subcommand}"))
 
 
 @app.command()
@@ -47,10 +56,9 @@ def run(
     """The daily job: fetch, fit, forecast, record, score and write the report."""
     workspace = _workspace(context)
     if _has_prefect_server():
-        from flows.orchestration import daily_flow, require_server, require_success
+        from flows.orchestration.runs import daily_flow, run_now
 
-        require_server()
-        require_success(daily_flow(workspace.address, station or [], venue or [], recipe, as_json, return_state=True))
+        run_now(daily_flow, workspace.address, station or [], venue or [], recipe, as_json, _is_verbose(context))
     else:
         from flows.commands.run import run_daily
 
@@ -75,10 +83,9 @@ def backfill(
 
     asked = Backfill(first, last, station or (), venue or (), source or (), dry_run, yes, dask)
     if _has_prefect_server() and not dry_run:
-        from flows.orchestration import backfill_flow, require_server, require_success
+        from flows.orchestration.runs import backfill_flow, run_now
 
-        require_server()
-        require_success(backfill_flow(_workspace(context).address, asked, as_json, return_state=True))
+        run_now(backfill_flow, _workspace(context).address, asked, as_json)
     else:
         backfill(_workspace(context), asked, as_json)
 
@@ -94,9 +101,9 @@ def serve(
 ) -> None:
     """Run the daily job on a schedule."""
     from emos.features.recipes import recipe_named
-    from flows.commands.serve import serve
+    from flows.orchestration.serve import serve
 
-    serve(_workspace(context), station or [], venue or [], recipe_named(recipe).name, cron, port)
+    serve(_workspace(context), station or [], venue or [], recipe_named(recipe).name, cron, port, _is_verbose(context))
 
 
 @app.command("import")
@@ -182,7 +189,8 @@ def forecast(
 ) -> None:
     """Bin probabilities from the store, beside the market's."""
     from emos.features.recipes import recipe_named
-    from flows.commands.forecast import Question, forecast
+    from flows.commands.forecast import forecast
+    from flows.stages.fit import Question
 
     workspace = _workspace(context)
     chosen = workspace.stations.select(station or (), venue or ())
@@ -230,8 +238,8 @@ def report(
     as_json: options.Json = False,
 ) -> None:
     """Score the issued forecasts against the market, station by station."""
-    from flows.commands.report import issued_report
     from flows.display.publish import publish
+    from flows.stages.score import issued_report
 
     workspace = _workspace(context)
     shown = [one.icao for one in workspace.stations.select(station or (), venue or ())]
@@ -312,6 +320,7 @@ def main(arguments: list[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     sys.unraisablehook = _stop_on_ctrl_c
+    show_messages()
     try:
         app(arguments, prog_name="emos")
     except Exception as error:
@@ -320,12 +329,7 @@ def main(arguments: list[str] | None = None) -> None:
             sys.exit(_INTERRUPTED)
         if os.environ.get("EMOS_DEBUG"):
             raise
-        from flows.display.console import say
-
-        if isinstance(error, EmosError | OSError):
-            say(f"emos: {error}")
-        else:
-            say(f"emos: a fault in emos itself: {error!r}. Set EMOS_DEBUG=1 to see where, and please report it.")
+        log.error(f"emos: {explain(error)}")
         sys.exit(1)
 
 
@@ -341,6 +345,10 @@ def _workspace(context: typer.Context) -> "Workspace":
     from flows.workspace import Workspace
 
     return Workspace.at(context.obj)
+
+
+def _is_verbose(context: typer.Context) -> bool:
+    return bool(context.find_root().params["verbose"])
 
 
 def _has_prefect_server() -> bool:

@@ -1,5 +1,6 @@
 """`emos audit`."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -7,11 +8,13 @@ from emos.evaluation.audit import audit
 from emos.evaluation.audit_words import calibration_in_words, caveats, market_in_words, named_scores
 from emos.report.formats import interval, number, percent, to_json
 from emos.report.page import render_page
-from flows.display.console import say, show, show_json, table
+from flows.display.console import show, show_json, table
 from flows.display.files import write_files
 from flows.display.scores import show_trial
 from ingest.files.account import NO_VALUE
 from ingest.files.audit import UNFINISHED_EVENT, parse_audit
+
+log = logging.getLogger(__name__)
 
 
 def audit_file(path: Path, day_first: bool | None, tiers: int, out: Path | None, as_json: bool) -> None:
@@ -32,7 +35,7 @@ def audit_file(path: Path, day_first: bool | None, tiers: int, out: Path | None,
     if out:
         page = render_page(content | {"scores": named_scores(content)}, "audit.html")
         write_files(out, {"audit.json": to_json(content), "audit.html": page})
-        say(f"Report: {out / 'audit.html'}")
+        log.info(f"Report: {out / 'audit.html'}")
 
 
 def _show(content: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """`emos backfill`."""
 
 import datetime as dt
+import logging
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,12 +10,15 @@ import typer
 from rich.filesize import decimal
 
 from emos.core.errors import EmosError, InputError
-from flows.commands.run import settle_stations, utc_now
-from flows.display.console import say, show, show_json, table
+from flows.display.console import show, show_json, table
 from flows.display.progress import Progress, describe, report_problems, total_cost
+from flows.stages.conductor import DIRECT, Conductor
+from flows.stages.fetch import settle_stations, utc_now
 from flows.workspace import Workspace
 from ingest.planning.fetcher import Fetcher, source_names
 from ingest.transport.jobs import Job, Wanted
+
+log = logging.getLogger(__name__)
 
 ASK_ABOVE_BYTES = 2_000_000_000
 
@@ -44,7 +48,13 @@ class _Asking(Progress):
         return super().approve(jobs, fallback)
 
 
-def backfill(workspace: Workspace, asked: Backfill, as_json: bool, clock: Callable[[], dt.datetime] = utc_now) -> None:
+def backfill(
+    workspace: Workspace,
+    asked: Backfill,
+    as_json: bool,
+    clock: Callable[[], dt.datetime] = utc_now,
+    conductor: Conductor = DIRECT,
+) -> None:
     now, settings = clock(), workspace.settings
     if asked.first > min(asked.last, now.date()):
         raise InputError(f"--from {asked.first} must be no later than --to and than today.")
@@ -68,7 +78,7 @@ def backfill(workspace: Workspace, asked: Backfill, as_json: bool, clock: Callab
         show(table("To fetch, estimated", ["Source", "Route", "Requests", "Size"], rows, text_columns=2))
     if not asked.dry_run:
         try:
-            fetcher.fetch(_Asking(yes=asked.yes), asked.dask)
+            conductor.fetch(fetcher, _Asking(yes=asked.yes), asked.dask)
         finally:
             report_problems(fetcher.problems)
     if as_json:
@@ -78,4 +88,4 @@ def backfill(workspace: Workspace, asked: Backfill, as_json: bool, clock: Callab
     if fetcher.problems and (left := fetcher.plan()):
         raise EmosError(f"{len(left)} parts are still missing. What came is stored: run the same command to retry.")
     if not asked.dry_run:
-        say("Done. `emos status` shows what the store holds.")
+        log.info("Done. `emos status` shows what the store holds.")

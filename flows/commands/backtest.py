@@ -1,6 +1,7 @@
 """`emos backtest`."""
 
 import datetime as dt
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,10 +17,12 @@ from emos.pipeline.forecaster import TRAINING_LEADS, Forecaster
 from emos.report.files import Report
 from emos.report.health import health, settlements
 from emos.trading.policy import Policy
-from flows.display.console import say
+from flows.display.messages import timed
 from ingest.attribution import credits
 from ingest.store import Store
 from ingest.store.records import load_records
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,8 @@ def replay_report(
         lambda snapshot: load_records(snapshot, stations, schedule, [replay.lead], first=first, last=last)
     )
     forecaster = Forecaster(records, stations, replay.recipe, schedule, {*TRAINING_LEADS, replay.lead})
-    resolved = backtest(forecaster, replay.first, replay.last, replay.lead, replay.stations, replay.venues)
+    with timed("replay"):
+        resolved = backtest(forecaster, replay.first, replay.last, replay.lead, replay.stations, replay.venues)
 
     sources = sorted(filter(replay.recipe.uses, records.forecasts["source"].unique()))
     rivals = [
@@ -55,7 +59,7 @@ def replay_report(
     ]
     recipes = []
     if rivals:
-        say(f"Replaying {len(rivals)} more recipes…")
+        log.info(f"Replaying {len(rivals)} more recipes…")
         recipes = compare_recipes(
             forecaster, rivals, days_to_replay(forecaster, replay.first, replay.last, replay.stations)
         )

@@ -1,6 +1,7 @@
 """`emos demo`. Its store is temporary and its stations are fictional, so it cannot touch real data."""
 
 import datetime as dt
+import logging
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,12 +9,14 @@ from emos.features.recipes import recipe_named
 from emos.simulation import Simulation
 from emos.trading.policy import Policy
 from flows.commands.backtest import Replay, replay_report
-from flows.commands.forecast import Question, ladders_at
-from flows.display.console import say
+from flows.commands.forecast import ladders_at
 from flows.display.publish import publish
+from flows.stages.fit import Question
 from ingest.files.importing import import_tables
 from ingest.files.tables import parse_table
 from ingest.store import Store
+
+log = logging.getLogger(__name__)
 
 _REPLAYED_DAYS = 90
 
@@ -24,12 +27,12 @@ def demo(out: Path, as_json: bool) -> None:
     with TemporaryDirectory(prefix="emos-simulated-") as temporary:
         folder = Path(temporary)
         store = Store(folder / "store")
-        say("Importing simulated forecasts, observations and prices…")
+        log.info("Importing simulated forecasts, observations and prices…")
         for name, table in simulation.tables().items():
             table.to_parquet(folder / f"{name}.parquet")
         import_tables(store, [parse_table(path, stations) for path in folder.glob("*.parquet")])
 
-        say("Fitting and replaying the simulated days…")
+        log.info("Fitting and replaying the simulated days…")
         now = dt.datetime.combine(simulation.last - dt.timedelta(days=2), dt.time(9), dt.UTC)
         last = now.date() - dt.timedelta(days=1)
         replay = Replay(last - dt.timedelta(days=_REPLAYED_DAYS - 1), last, 1, dt.time(12), recipe)

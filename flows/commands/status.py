@@ -62,7 +62,7 @@ def _inferred_days(snapshot: Snapshot) -> int:
 
 
 def _check(workspace: Workspace) -> dict[str, str | None]:
-    from flows.commands.run import utc_now
+    from flows.stages.fetch import utc_now
     from ingest.planning.checks import check_feeds
     from ingest.planning.fetcher import source_names
     from ingest.transport.http import Http

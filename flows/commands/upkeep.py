@@ -1,6 +1,7 @@
 """`emos import --undo`, `remove`, `backup` and `restore`."""
 
 import datetime as dt
+import logging
 import shutil
 import sys
 from collections.abc import Sequence
@@ -9,10 +10,12 @@ from pathlib import Path
 import typer
 
 from emos.core.errors import EmosError, InputError
-from flows.display.console import say, show, show_json, table
+from flows.display.console import show, show_json, table
 from flows.workspace import Workspace
 from ingest.store import copies, removal
 from ingest.store.imports import undo_latest
+
+log = logging.getLogger(__name__)
 
 
 def undo(workspace: Workspace, as_json: bool) -> None:
@@ -75,7 +78,7 @@ def backup(workspace: Workspace, folder: Path) -> None:
     for name in ("stations.yaml", "settings.yaml"):
         if (workspace.folder / name).exists():
             shutil.copy2(workspace.folder / name, folder)
-    say(f"Backed up to {folder}. To use it, give it to --data.")
+    log.info(f"Backed up to {folder}. To use it, give it to --data.")
 
 
 def restore(workspace: Workspace) -> None:

@@ -1,6 +1,5 @@
-"""Results go to standard output and messages to standard error. No text is read as markup."""
+"""Results, on standard output. No text is read as markup."""
 
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
@@ -11,7 +10,8 @@ from rich.console import Console, RenderableType
 from rich.segment import Segment, Segments
 from rich.table import Table
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+from flows.display.text import printable
+
 _PIPED_WIDTH = 200
 
 
@@ -29,10 +29,6 @@ def show_json(value: Any) -> None:
     from emos.report.formats import to_json
 
     print(to_json(value))
-
-
-def say(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
 
 
 def table(title: str, headers: Sequence[str], rows: Iterable[Sequence[object]], *, text_columns: int = 1) -> Table:
@@ -55,8 +51,3 @@ def side_by_side(tables: Iterable[Table], width: int) -> Segments:
     across, blank = max(1, console.width // width), [Segment(" " * width)]
     rows = (zip_longest(*blocks[start : start + across], fillvalue=blank) for start in range(0, len(blocks), across))
     return Segments(part for row in rows for lines in row for line in (*lines, [Segment.line()]) for part in line)
-
-
-def printable(text: str) -> str:
-    """Escape sequences in a feed's or a file's text must not reach the terminal."""
-    return _CONTROL.sub(" ", text)

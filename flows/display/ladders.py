@@ -7,7 +7,8 @@ from typing import Any
 from rich.table import Table
 
 from emos.report.formats import number, percent, portfolio_total, trade_advice
-from flows.display.console import printable, show, side_by_side, table
+from flows.display.console import show, side_by_side, table
+from flows.display.text import printable
 
 _WIDTH = 52
 

@@ -1,15 +1,18 @@
 """Telling the user what a fetch costs, and how far it has come."""
 
+import logging
 import re
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rich.filesize import decimal
 
-from flows.display.console import say
+from ingest.planning.outcomes import Tally
 from ingest.transport.jobs import NOTE, Cost, Job
+
+log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LINES = 10
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -29,7 +32,7 @@ class Progress:
 
     def approve(self, jobs: Sequence[Job], fallback: bool) -> bool:
         routes = ", ".join(dict.fromkeys(job.route for job in jobs))
-        say(f"{f'Trying {routes} for what is missing' if fallback else 'Fetching'}: {describe(total_cost(jobs))}.")
+        log.info(f"{f'Trying {routes} for what is missing' if fallback else 'Fetching'}: {describe(total_cost(jobs))}.")
         self._last_line = time.monotonic()
         return True
 
@@ -39,13 +42,15 @@ class Progress:
             print(line if done < total else " " * len(line), end="\r", file=sys.stderr, flush=True)
         elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
-            say(line)
-
-    def tell(self, message: str) -> None:
-        say(message)
+            log.info(line)
 
 
 def report_problems(problems: Sequence[str]) -> None:
+    for line in problem_lines(problems):
+        log.warning(line)
+
+
+def problem_lines(problems: Sequence[str]) -> Iterator[str]:
     """One line for each cause, with the sources that it hit and the first of its dates."""
     alike: dict[str, list[tuple[str, str]]] = {}
     for problem in problems:
@@ -54,4 +59,12 @@ def report_problems(problems: Sequence[str]) -> None:
     for found in alike.values():
         sources, causes = ", ".join(dict.fromkeys(who for who, _ in found)), sorted({cause for _, cause in found})
         others = f" (likewise on {len(causes) - 1} later dates)" if len(causes) > 1 else ""
-        say(f"{NOTE if f'{sources}: ' == NOTE else f'Skipped {sources}: '}{causes[0]}{others}")
+        yield (f"{NOTE if f'{sources}: ' == NOTE else f'Skipped {sources}: '}{causes[0]}{others}")
+
+
+def account_of(tally: Tally) -> list[str]:
+    """A source's problems, and then how far it came."""
+    if not tally.planned:
+        return ["The store lacks nothing that this source has for these stations and dates."]
+    stopped = " before the fetch stopped" if tally.finished < tally.planned else ""
+    return [*problem_lines(tally.problems), f"Asked for {tally.finished} of {tally.planned} parts{stopped}."]

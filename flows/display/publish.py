@@ -1,14 +1,17 @@
 """Writing a report's files, and showing its headline."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from emos.report.files import Report
-from flows.display.console import say, show_json
+from flows.display.console import show_json
 from flows.display.files import write_files
 from flows.display.ladders import show_ladders
 from flows.display.scores import show_scores
+
+log = logging.getLogger(__name__)
 
 
 def publish(report: Report, folder: Path, as_json: bool, ladders: Sequence[dict[str, Any]] = ()) -> None:
@@ -20,4 +23,4 @@ def publish(report: Report, folder: Path, as_json: bool, ladders: Sequence[dict[
         if ladders:
             show_ladders(ladders, report.content["portfolio"])
         show_scores(report.content)
-    say(f"{'Simulated report' if report.content['simulated'] else 'Report'}: {folder / 'report.html'}")
+    log.info(f"{'Simulated report' if report.content['simulated'] else 'Report'}: {folder / 'report.html'}")

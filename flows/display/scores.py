@@ -1,11 +1,14 @@
 """Scores and verdicts in the terminal. Tables are kept narrow enough for 80 columns."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
 from emos.report.formats import NOTHING, interval, market_name, number, profit_beside_control, set_aside_lines, wait
 from emos.scores.intervals import Estimate
-from flows.display.console import say, show, table
+from flows.display.console import show, table
+
+log = logging.getLogger(__name__)
 
 
 def show_scores(content: dict[str, Any]) -> None:
@@ -140,4 +143,4 @@ def _show_notes(content: dict[str, Any]) -> None:
     if content["provisional_forecasts"]:
         show(f"Provisional, with under 60 observed days behind them: {content['provisional_forecasts']:,} forecasts.")
     if content["fits_not_converged"]:
-        say(f"{content['fits_not_converged']} fits did not converge. Each saved fit says whether it did.")
+        log.info(f"{content['fits_not_converged']} fits did not converge. Each saved fit says whether it did.")

@@ -1,6 +1,9 @@
 """Fetching what the store lacks: the cheapest route first, and the next for whatever is left."""
 
 import datetime as dt
+import logging
+import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,11 +16,14 @@ from ingest.forecasts.sources import SOURCES
 from ingest.markets.venues import VENUES, plan_books, plan_history
 from ingest.observations import climate, metar
 from ingest.planning import runs
-from ingest.planning.runner import OfflineError, run_jobs
+from ingest.planning.outcomes import Tally
+from ingest.planning.runner import Finished, OfflineError, run_jobs, sources_of
 from ingest.planning.saving import save
 from ingest.store import Store
 from ingest.transport.http import Http
 from ingest.transport.jobs import Feeds, Job, Ledger, Wanted
+
+log = logging.getLogger(__name__)
 
 _Planner = Callable[[Wanted, Ledger, int], list[Job]]
 # Feeds that give daily maxima, and so need no samples or cells.
@@ -32,9 +38,6 @@ class Watcher(Protocol):
 
     def advance(self, done: int, total: int) -> None: ...
 
-    def tell(self, message: str) -> None:
-        """What cannot wait for the end. It is called from the jobs' threads."""
-
 
 @dataclass
 class Fetcher:
@@ -45,6 +48,7 @@ class Fetcher:
     clock: Callable[[], dt.datetime]
     problems: list[str] = field(default_factory=list)
     out_of_quota: bool = False
+    tallies: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
 
     def plan(self, attempt: int = 0) -> list[Job]:
         """The jobs for each missing thing's first route, or with `attempt` a later one. No network."""
@@ -58,12 +62,14 @@ class Fetcher:
         return jobs
 
     def fetch(self, watcher: Watcher, dask: str | None = None) -> None:
-        feeds = Feeds(
-            self.wanted.settings, Http(self.wanted.settings, watcher.tell), self.clock, stations=self.stations
-        )
+        feeds = Feeds(self.wanted.settings, Http(self.wanted.settings, log.warning), self.clock, stations=self.stations)
+        venues = [VENUES[name] for name in self.sources if name in VENUES and self.wanted.live]
+        books = [job for venue in venues for job in plan_books(venue, self.wanted)]
+        self._expect(books)
         for attempt in range(_MOST_ROUTES):
             chosen = self.store.read(cells.stored)
             jobs = [job for job in self.plan(attempt) if chosen or not attempt or not job.bulky]
+            self._expect(jobs)
             if not jobs or not watcher.approve(jobs, attempt > 0):
                 continue
             gridded = [job for job in jobs if job.needs_cells]
@@ -77,19 +83,30 @@ class Fetcher:
                 raise OfflineError
             if choosing:
                 self._run(later, replace(feeds, cells=self.store.read(cells.stored)), watcher, len(first), total, dask)
-        if self.wanted.live:
-            # Last, so that the prices saved with a forecast are those of its moment.
-            books = [job for name in self.sources if name in VENUES for job in plan_books(VENUES[name], self.wanted)]
-            self._run(books, feeds, watcher, 0, len(books), None)
+        # Last, so that the prices saved with a forecast are those of its moment.
+        self._run(books, feeds, watcher, 0, len(books), None)
+
+    def _expect(self, jobs: Sequence[Job]) -> None:
+        for job in jobs:
+            for source in sources_of(job):
+                self.tallies[source].planned += 1
 
     def _run(self, jobs: list[Job], feeds: Feeds, watcher: Watcher, done: int, total: int, dask: str | None) -> None:
-        for batches in run_jobs(jobs, feeds, dask):
-            self.problems = list(dict.fromkeys(self.problems + [text for batch in batches for text in batch.problems]))
-            self.out_of_quota |= any(batch.out_of_quota for batch in batches)
-            if any(batch.rows for batch in batches):
-                self.store.write("Fetch", partial(save, batches=batches, stations=self.stations, now=self.clock()))
-            done += len(batches)
+        for finished in run_jobs(jobs, feeds, dask):
+            self.problems = list(dict.fromkeys(self.problems + [text for one in finished for text in one.problems]))
+            self.out_of_quota |= any(one.batch.out_of_quota for one in finished)
+            self._commit(finished)
+            for one in finished:
+                for source in sources_of(one.job):
+                    self.tallies[source].add(one)
+            done += len(finished)
             watcher.advance(done, total)
+
+    def _commit(self, finished: Sequence[Finished]) -> None:
+        if batches := [one.batch for one in finished if one.batch.rows]:
+            started = time.monotonic()
+            self.store.write("Fetch", partial(save, batches=batches, stations=self.stations, now=self.clock()))
+            log.debug(f"Stored {len(batches)} parts in {time.monotonic() - started:.2f} s.")
 
 
 def source_names(chosen: Iterable[str], forecast_sources: Sequence[str], venues: Iterable[str] = ()) -> list[str]:

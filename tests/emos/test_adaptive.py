@@ -15,7 +15,8 @@ from emos.pipeline.forecaster import Forecaster
 from emos.pipeline.outlook import coming_days, make_outlook
 from emos.simulation import Simulation
 from emos.trading.policy import Policy
-from flows.commands.forecast import Question, ladders_at
+from flows.commands.forecast import ladders_at
+from flows.stages.fit import Question
 from ingest.store.records import load_records
 from tests.support.simulated import replayed, stored
 

@@ -13,7 +13,8 @@ from emos.features.recipes import recipe_named
 from emos.features.screening import screen
 from emos.simulation import Simulation
 from emos.trading.policy import Policy
-from flows.commands.forecast import Question, ladders_at
+from flows.commands.forecast import ladders_at
+from flows.stages.fit import Question
 from tests.support.simulated import install, replayed, stored
 
 SIMULATION = Simulation(stations=2, days=130, max_members=2, price_every_hours=12)

@@ -59,4 +59,4 @@ def test_help_loads_nothing_heavy_and_plain_commands_never_load_prefect():
         )
 
     assert not loaded("flows.cli") & {"numpy", "pydantic", "prefect"}
-    assert "prefect" not in loaded("flows.commands.demo")
+    assert "prefect" not in loaded("flows.commands.demo, flows.commands.run, flows.commands.backfill")

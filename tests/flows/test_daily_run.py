@@ -1,5 +1,6 @@
 import datetime as dt
 import json
+import re
 import socket
 import time
 
@@ -98,6 +99,20 @@ def test_a_late_source_is_named_and_its_older_run_used(small, data, capsys):
     daily(small, data)
     assert "the run of 2026-12-11 00z is late" in capsys.readouterr().err
     assert report(data)["ladders"][1]["run_age_hours"] == {"aifs": 9, "gfs": 33, "icon": 9}
+
+
+def test_verbose_times_each_stage_and_job_on_standard_error_alone(small, data, emos):
+    small.fixed_now = None
+    small.configure(data, sources=["icon", "jma"], price_history_days=0)
+    small.fail("jma", Answer(b"\x1b[2Jgone", 403))
+    outcome = emos("--verbose", "run", "--station", "EGLC", "--json")
+    assert len(outcome.json["ladders"]) == 3
+    for name in ("icon via Open-Meteo", "fetch", "fit", "issue", "score", "report", "emos run"):
+        assert re.search(rf"^\d\d:\d\d:\d\d {name}: took \d+\.\d\d s", outcome.err, re.MULTILINE), name
+    assert "jma via Open-Meteo: broke off after" in outcome.err
+    assert " [2Jgone" in outcome.err
+    assert "\x1b" not in outcome.err
+    assert emos("forecast", "--json").err == ""
 
 
 def test_preferring_grib_brings_a_fresher_run(small, data):

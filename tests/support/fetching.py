@@ -8,6 +8,7 @@ from pathlib import Path
 
 from flows.commands.backfill import Backfill, backfill
 from flows.commands.run import run_daily
+from flows.display.messages import show_messages
 from flows.workspace import Workspace
 from ingest.store import Store
 
@@ -17,10 +18,12 @@ EMOS = str(Path(sys.executable).with_name("emos"))
 def fetch(servers, data, first, last=None, stations=("EGLC",), sources=(), **options):
     first = dt.date.fromisoformat(first)
     asked = Backfill(first, dt.date.fromisoformat(last) if last else first, stations, (), sources, **options)
+    show_messages()
     backfill(Workspace.at(str(data)), asked, False, servers.now)
 
 
 def daily(servers, data, stations=("EGLC",), venues=()):
+    show_messages()
     run_daily(Workspace.at(str(data)), list(stations), list(venues), clock=servers.now)
 
 

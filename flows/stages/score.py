@@ -1,4 +1,4 @@
-"""`emos report`: the forecasts that were really issued, scored. Replayed ones are never mixed in."""
+"""The forecasts that were really issued, scored. Replayed ones are never mixed in."""
 
 import datetime as dt
 from collections.abc import Collection
