@@ -38,7 +38,7 @@ class TaskConductor(Conductor):
         running = []
         try:
             for source, tally in self.tallies.items():
-                running.append(_task(source, "source", partial(_follow, tally, over)).submit())
+                running.append(_task(source, partial(_follow, tally, over)).submit())
                 self.source_tasks[source] = running[-1].task_run_id
             super().fetch(fetcher, watcher, dask)
         finally:
@@ -59,7 +59,7 @@ class TaskConductor(Conductor):
                 return failed(error)
             return states.Completed()
 
-        _task(name, "stage", run)(return_state=True)
+        _task(name, run)(return_state=True)
         if errors:
             raise errors[0]
         return results[0]
@@ -79,9 +79,9 @@ def _follow(tally: Tally, over: threading.Event) -> State[Any]:
     return state(name=tally.outcome.value, message=lines[0])
 
 
-def _task(name: str, kind: str, work: Callable[[], State[Any]]) -> Task[[], State[Any]]:
+def _task(name: str, work: Callable[[], State[Any]]) -> Task[[], State[Any]]:
     def run() -> State[Any]:
         return work()
 
     # Whatever the user's Prefect profile says: a stage that ran twice would issue twice.
-    return Task(run, name=name, task_run_name=name, tags=[kind], cache_policy=NO_CACHE, persist_result=False, retries=0)
+    return Task(run, name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False, retries=0)
