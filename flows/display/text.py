@@ -4,8 +4,9 @@ import re
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _USER_AND_PASSWORD = re.compile(r"(?<=://)[^/\s]*@")
-# With `:`, `@` and the dot of `www.`, which would make links of bare addresses.
-_MARKUP = re.compile(r"[\\`*_{}\[\]<>#!|~&$:@]|(?<=www)\.", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*_{}\[\]<>#!|~&$]")
+_ADDRESS = re.compile(r"://|www\.|@", re.IGNORECASE)
+_ENDS_CODE = re.compile(r"[\\`|]")
 
 
 def printable(text: str) -> str:
@@ -24,4 +25,11 @@ def for_the_record(text: str) -> str:
 
 def in_markdown(text: str) -> str:
     """For a table's cell, or the rest of a line."""
-    return _MARKUP.sub(r"\\\g<0>", " ".join(for_the_record(text).split()))
+    return " ".join(map(_word_in_markdown, for_the_record(text).split()))
+
+
+def _word_in_markdown(word: str) -> str:
+    # Prefect's pages make a link of an address however it is escaped, unless it is code.
+    if _ADDRESS.search(word):
+        return f"`{_ENDS_CODE.sub(' ', word)}`"
+    return _MARKUP.sub(r"\\\g<0>", word)

@@ -167,7 +167,7 @@ def test_a_run_with_one_feed_down_shows_that_task_failed_and_the_rest_done(serve
         heading = f"### London (EGLC), {ladder['date']}, polymarket\n\nCentre {ladder['centre']:.1f}°C"
         assert heading in artifacts["emos-forecasts"]
     assert f"{report['portfolio']['new_trades']} new trades" in artifacts["emos-forecasts"]
-    assert r"\!\[x\](http\://127.0.0.1/x) \| \<b\>no" in artifacts["emos-sources"]
+    assert r"2J![x](http://127.0.0.1/x)` \| \<b\>no" in artifacts["emos-sources"]
     record = requests.get(f"{served.api}/flow_runs/{run}", timeout=30).json()
     everything = json.dumps([record, tasks, logs, served.log_of("flow", run), artifacts])
     assert not [secret for secret in (KEY, PASSWORD, r"\u001b") if secret in everything]
@@ -184,7 +184,7 @@ def test_the_artifact_lists_the_paper_trades_and_a_users_text_stays_text(tmp_pat
     ladder["paper_trades"] = [{"bin": "20°C", "side": "yes", "stake": 12.5, "edge": 0.1}]
     portfolio = {"new_trades": 1, "new": 12.5, "open": 12.5, "cap": 250, "bankroll": 1000}
     lines = forecasts_page(Issued(dt.datetime(2026, 6, 1, tzinfo=dt.UTC), [ladder], portfolio)).splitlines()
-    assert r"| \*A\*\| \# www\.b.test (EGLC), 2026-06-02, polymarket | 20°C | yes | 12.50 | 10.0 |" in lines
+    assert r"| \*A\*\| \# `www.b.test` (EGLC), 2026-06-02, polymarket | 20°C | yes | 12.50 | 10.0 |" in lines
     assert "| 20°C | 50.0% | 30.0% | 40.0% |" in lines
     assert any(line.endswith(r"\<i\>") for line in lines)
 
