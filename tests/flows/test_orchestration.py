@@ -134,7 +134,7 @@ def test_a_run_with_one_feed_down_shows_that_task_failed_and_the_rest_done(serve
     servers.fixed_now = None
     with_password = servers.settings["open_meteo_previous_runs_url"].replace("://", f"://me:{PASSWORD}@")
     servers.configure(
-        data, sources=["gfs", "gefs", "icon", "jma"], open_meteo_key=KEY, open_meteo_previous_runs_url=with_password
+        data, sources=["gfs", "gefs", "aifs", "jma"], open_meteo_key=KEY, open_meteo_previous_runs_url=with_password
     )
     servers.fail("jma", Answer(f"\x1b[2J![x](http://127.0.0.1/x) | <b>no</b> {KEY}".encode(), 403))
     outcome, run = served.command("run", "--station", "EGLC", "--json")
@@ -152,13 +152,13 @@ def test_a_run_with_one_feed_down_shows_that_task_failed_and_the_rest_done(serve
     assert {name: task["state_name"] for name, task in tasks.items()} == {
         "jma": "Failed",
         **dict.fromkeys(["cli", "kalshi"], "NothingNew"),
-        **dict.fromkeys(["gfs", "gefs", "icon", "metar", "polymarket", *STAGES], "Completed"),
+        **dict.fromkeys(["gfs", "gefs", "aifs", "metar", "polymarket", *STAGES], "Completed"),
     }
     assert tasks["jma"]["state_type"] == "FAILED"
     logs = {name: served.log_of("task", task["id"]) for name, task in tasks.items()}
     assert "answered 403" in logs["jma"]
     assert "gefs via dynamical.org: took" in logs["gefs"]
-    assert "jma" not in logs["icon"]
+    assert "jma" not in logs["aifs"]
     assert all(f"{stage}: took" in logs[stage] for stage in STAGES)
 
     artifacts, report = served.artifacts(run), json.loads(outcome.stdout)
