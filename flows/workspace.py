@@ -13,6 +13,8 @@ from emos.core.errors import InputError
 from emos.core.stations import Station, Stations, load_stations
 
 if TYPE_CHECKING:
+    import xarray
+
     from ingest.settings import Settings
     from ingest.store import Store
 
@@ -58,6 +60,10 @@ class Workspace:
         from ingest.settings import load_settings
 
         return load_settings(self.folder / "settings.yaml")
+
+    def runs(self, source: str) -> "xarray.Dataset":
+        """A source's stored runs, lazily: `temperature_2m` in °C over station, init_time, step and member."""
+        return self.store.runs(source)
 
     def fetched_stations(self, names: Iterable[str] = (), venues: Iterable[str] = ()) -> list[Station]:
         """Those named; or those marked `fetch`; or, where a venue has none of those, all of its own."""

@@ -14,6 +14,7 @@ from emos.core.records import DATE, INSTANT, LABEL
 from emos.core.timeline import in_utc, instants
 from ingest.store.integrity import decoding, require_present
 from ingest.store.schema import TEXT
+from ingest.store.variables import CF_TIME
 
 # An append rewrites each column's last chunk, so chunks are kept small.
 BLOCK_ROWS = 65_536
@@ -21,11 +22,13 @@ _TEXT_CHUNK_ROWS = 512
 BLOCKS_PER_READ = 16
 
 _STORED_AS = {LABEL: "int32", DATE: "int64", INSTANT: "int64", TEXT: "str"}
-_CF_TIME = {"units": "microseconds since 1970-01-01", "calendar": "proleptic_gregorian"}
 
 
 class Column:
-    def __init__(self, group: zarr.Group, name: str, kind: str) -> None:
+    """A `sparse` column is one of format 1, which left out chunks of zeros."""
+
+    def __init__(self, group: zarr.Group, name: str, kind: str, *, sparse: bool = False) -> None:
+        self._sparse = sparse
         self.array = cast("zarr.Array[Any]", group[name]).with_config({"write_empty_chunks": True})
         self.kind = kind
         self.labels = list(cast(list[str], self.array.attrs.get("labels", [])))
@@ -39,14 +42,15 @@ class Column:
             dtype=_STORED_AS.get(kind, kind),
             compressors=(BloscCodec(cname="zstd", clevel=2), Crc32cCodec()),
             dimension_names=("row",),
-            attributes=dict(_CF_TIME) if kind in (DATE, INSTANT) else {},
+            attributes=dict(CF_TIME) if kind in (DATE, INSTANT) else {},
         )
 
     def stored(self, rows: slice) -> Array:
         start, stop, _ = rows.indices(self.array.shape[0])
         chunks = range(start // self.array.chunks[0], math.ceil(stop / self.array.chunks[0]))
         with decoding(self.array.path):
-            require_present(self.array.store, (f"{self.array.path}/c/{chunk}" for chunk in chunks))
+            if not self._sparse:
+                require_present(self.array.store, (f"{self.array.path}/c/{chunk}" for chunk in chunks))
             values = np.asarray(self.array[rows])
         return values.astype(object) if self.kind == TEXT else values
 

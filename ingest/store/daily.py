@@ -1,24 +1,73 @@
-"""Daily values, derived from a run's steps."""
+"""Daily values, derived from runs. The fetched rows of the `forecasts` table are a cache of these."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from emos.core.arrays import Array
-from emos.core.stations import Station
-from emos.core.timeline import HOUR, day_range, local_dates
+from emos.core.stations import Station, Stations
+from emos.core.targets import TARGETS, TMAX, Target
+from emos.core.timeline import DAY, day_range, in_utc, local_dates
 from emos.core.truths import METAR
+from ingest.store.runs import Run
+from ingest.store.variables import TEMPERATURE
+
+# (date, each member's extreme, whether the samples cover the day from its start)
+_Day = tuple[np.datetime64, Array, bool]
+_COLUMNS = ["station", "target", "date", "init_time", "available_at", "value_c", "variance", "members", "whole_day"]
 
 
-def daily_maxima(
-    station: Station, valid_times: Array, celsius: Array, step_hours: float
-) -> list[tuple[np.datetime64, Array, bool]]:
-    """(date, each member's maximum, whole day) for the local days whose end the samples reach."""
-    first, last = local_dates(valid_times[[0, -1]], station.timezone)
-    dates = day_range(first, last)
-    bounds = METAR.starts(day_range(first, last + 24 * HOUR), station.timezone)
-    rows = np.searchsorted(valid_times, bounds)
-    step = np.timedelta64(round(step_hours * 60), "m")
-    return [
-        (date, celsius[rows[day] : rows[day + 1]].max(axis=0), bool(valid_times[0] < bounds[day] + step))
-        for day, date in enumerate(dates)
-        if rows[day] < rows[day + 1] and valid_times[-1] + step >= bounds[day + 1]
-    ]
+@dataclass(frozen=True)
+class _LocalDays:
+    """Consecutive dates. `bounds` has the instant at which each begins, and that at which the last ends."""
+
+    dates: Array
+    bounds: Array
+
+    @classmethod
+    def around(cls, times: Array, zone: str) -> "_LocalDays":
+        first, last = local_dates(np.array([times.min(), times.max()]), zone)
+        return cls(day_range(first, last), METAR.starts(day_range(first, last + DAY), zone))
+
+    def extremes(self, target: Target, valid_times: Array, celsius: Array, step_hours: float) -> Iterator[_Day]:
+        """The days whose end the samples reach. `celsius` is [step, member]."""
+        step = np.timedelta64(round(step_hours * 60), "m")
+        first_samples = np.searchsorted(valid_times, self.bounds)
+        for day in np.flatnonzero(np.diff(first_samples)):
+            samples = slice(first_samples[day], first_samples[day + 1])
+            if valid_times[-1] + step >= self.bounds[day + 1]:
+                whole = bool(valid_times[0] < self.bounds[day] + step)
+                yield self.dates[day], target.extreme.reduce(celsius[samples], axis=0), whole
+
+
+def daily_values(
+    source: str, runs: Sequence[Run], stations: Stations, targets: Collection[Target] = TARGETS.values()
+) -> pd.DataFrame:
+    """Rows of the `forecasts` table: the mean and variance, over each run's members, of each day's extreme."""
+    by_station: dict[str, list[Run]] = {}
+    for run in runs:
+        by_station.setdefault(run.station, []).append(run)
+    rows = []
+    for icao, its_runs in by_station.items():
+        days = _LocalDays.around(np.concatenate([run.valid_times for run in its_runs]), stations[icao].timezone)
+        for run in its_runs:
+            celsius = run.values[TEMPERATURE].astype(float)
+            rows += [
+                (icao, target.name, date, run.init_time, run.available_at, *_moments(members), len(members), whole)
+                for target in targets
+                for date, members, whole in days.extremes(target, run.valid_times, celsius, run.step_hours)
+            ]
+    table = pd.DataFrame(rows, columns=_COLUMNS).astype({"members": "int16"})
+    in_zone = {name: in_utc(table[name]) for name in ("init_time", "available_at")}
+    return table.assign(**in_zone, source=source, imported=False)
+
+
+def daily_maxima(station: Station, valid_times: Array, celsius: Array, step_hours: float) -> list[_Day]:
+    """The same days from samples that are not stored, such as those of an imported GRIB file."""
+    return list(_LocalDays.around(valid_times, station.timezone).extremes(TMAX, valid_times, celsius, step_hours))
+
+
+def _moments(members: Array) -> tuple[float, float]:
+    return (members.mean(), members.var(ddof=1)) if len(members) > 1 else (members[0], np.nan)

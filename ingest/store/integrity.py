@@ -1,12 +1,13 @@
 """Telling a damaged store from a whole one. Icechunk itself checks nothing.
 
-Each chunk carries a CRC, each commit carries a digest of all the arrays' metadata, and every chunk
-of a table is written, so that one which is missing cannot read as zeros.
+Each chunk carries a CRC, and every chunk is written, so that one which is missing cannot read as empty.
+Each commit carries a digest of the metadata two levels deep: the tables, their columns, and the
+sources' groups. Each of those groups carries the digest of its own arrays, checked only when it is used.
 """
 
 import asyncio
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import icechunk
@@ -23,7 +24,7 @@ class DamageError(Exception):
 
 def seal(session: icechunk.Session) -> dict[str, str]:
     """The metadata to commit this session with."""
-    return {_SEAL: sync(_metadata_digest(session.store))}
+    return {_SEAL: digest_of(session.store, sync(_top_nodes(session.store)))}
 
 
 def require_sealed(repository: icechunk.Repository, session: icechunk.Session) -> None:
@@ -55,13 +56,21 @@ def first_words(error: BaseException) -> str:
     return " ".join(str(error).split("context:")[0].split())[:200]
 
 
-async def _metadata_digest(store: ZarrStore) -> str:
-    nodes = [""]
-    for group in sorted({name async for name in store.list_dir("")} - {"zarr.json"}):
-        arrays = sorted({name async for name in store.list_dir(group)} - {"zarr.json"})
-        nodes += [f"{group}/", *(f"{group}/{array}/" for array in arrays)]
+def digest_of(store: ZarrStore, nodes: Sequence[str]) -> str:
+    """Of these groups' and arrays' metadata. Each path ends in a slash, but for the root's."""
     keys = [(f"{node}zarr.json", None) for node in nodes]
     digest = hashlib.sha256()
-    for node, document in zip(nodes, await store.get_partial_values(default_buffer_prototype(), keys), strict=True):
+    for node, document in zip(nodes, sync(store.get_partial_values(default_buffer_prototype(), keys)), strict=True):
         digest.update(node.encode() + (document.to_bytes() if document else b""))
     return digest.hexdigest()
+
+
+async def children(store: ZarrStore, group: str) -> list[str]:
+    return sorted({name async for name in store.list_dir(group)} - {"zarr.json"})
+
+
+async def _top_nodes(store: ZarrStore) -> list[str]:
+    nodes = [""]
+    for group in await children(store, ""):
+        nodes += [f"{group}/", *(f"{group}/{child}/" for child in await children(store, group))]
+    return nodes

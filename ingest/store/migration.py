@@ -1,4 +1,4 @@
-"""From store format 1, whose chunks had no checksums and whose rows knew neither their target nor their import."""
+"""From store format 1, which had no checksums, kept runs as rows, and knew neither targets nor imports."""
 
 from typing import Any, cast
 
@@ -11,6 +11,8 @@ from emos.core.targets import TMAX
 from ingest.store import schema
 from ingest.store.columns import BLOCK_ROWS, BLOCKS_PER_READ, Column
 from ingest.store.integrity import DamageError, decoding
+from ingest.store.old_series import move_series
+from ingest.store.tables import Transaction
 
 _OLD_NAMES = {"value_c": "tmax_c"}
 
@@ -18,7 +20,7 @@ _OLD_NAMES = {"value_c": "tmax_c"}
 def migrate(old: zarr.Group, new: zarr.Group) -> None:
     """Write each column of `old` anew into `new`, and check that it reads back the same."""
     for table in schema.TABLES.values():
-        if (before := cast(zarr.Group | None, old.get(table.name))) is None:
+        if table == schema.SERIES or (before := cast(zarr.Group | None, old.get(table.name))) is None:
             continue
         after = new.create_group(table.name, attributes=dict(before.attrs), overwrite=True)
         rows = cast(int, before.attrs["rows"])
@@ -37,6 +39,9 @@ def migrate(old: zarr.Group, new: zarr.Group) -> None:
                 column.write(np.zeros(0, int), np.zeros(0), np.asarray(values))
                 if not _same(column.stored(span), np.asarray(values)):
                     raise DamageError(f"{column.array.path} changed as it was migrated")
+    if (series := cast(zarr.Group | None, old.get(schema.SERIES.name))) is not None:
+        move_series(series, Transaction(new))
+        del new[schema.SERIES.name]
     new.attrs["emos_format"] = schema.FORMAT_VERSION
 
 

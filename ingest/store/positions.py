@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 
 from emos.core.geometry import distances_km
@@ -14,7 +15,7 @@ from ingest.store.tables import Snapshot, Transaction
 _SAME_PLACE_KM, _SAME_HEIGHT_M = 2.0, 50.0
 # No cell is chosen further than this from its station.
 _CELL_REACH_KM = 50.0
-_FETCHED_FOR_A_POSITION = (schema.SERIES, schema.CELLS, schema.POSITIONS)
+_FETCHED_FOR_A_POSITION = (schema.CELLS, schema.POSITIONS)
 
 
 def moved(snapshot: Snapshot, stations: Iterable[Station]) -> list[str]:
@@ -44,6 +45,8 @@ def settle_in(transaction: Transaction, stations: list[Station], now: dt.datetim
     """
     if codes := moved(transaction, stations):
         venues = {venue for station in stations for venue in station.markets}
+        for name in transaction.run_groups():
+            transaction.run_group(name).erase(lambda station, times: np.full(times.shape, station in codes))
         for table in _FETCHED_FOR_A_POSITION:
             transaction.delete(table, lambda rows: rows["station"].isin(codes))
         transaction.delete(schema.FORECASTS, lambda rows: rows["station"].isin(codes) & ~rows["imported"])

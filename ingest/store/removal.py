@@ -1,8 +1,9 @@
 """Deleting fetched or imported records. Issued forecasts and the paper record are never touched."""
 
 import datetime as dt
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from emos.core.timeline import DAY, instants, local_dates
 from emos.core.truths import METAR, TRUTH_OF_BASIS
 from ingest.store import schema
 from ingest.store.records import IMPORTED_SUFFIX
+from ingest.store.runs import RunGroup, source_of
 from ingest.store.tables import Snapshot, Transaction
 
 _TRUTH_NAMES = {basis: truth.name for basis, truth in TRUTH_OF_BASIS.items()}
@@ -48,6 +50,8 @@ def stored_names(snapshot: Snapshot) -> tuple[set[str], set[str]]:
 def count_selected(snapshot: Snapshot, selection: Selection, stations: Stations) -> dict[str, int]:
     tests = _records(snapshot, selection, stations)
     counts = {table.name: sum(int(test(part).sum()) for part in snapshot.parts(table)) for table, test in tests}
+    chosen = partial(_is_selected_sample, selection, stations)
+    counts[schema.SERIES.name] = sum(group.count(chosen) for group in _run_groups(snapshot, selection))
     return {name: count for name, count in counts.items() if count}
 
 
@@ -58,6 +62,8 @@ def remove(transaction: Transaction, selection: Selection, stations: Stations) -
         counts[table.name] = transaction.delete(table, test)
         if table in schema.IMPORTABLE:
             transaction.delete(table.covered, test)
+    chosen = partial(_is_selected_sample, selection, stations)
+    counts[schema.SERIES.name] = sum(group.erase(chosen) for group in _run_groups(transaction, selection))
 
     def is_marked(marks: pd.DataFrame) -> Array:
         times = instants(marks["time"]).astype("datetime64[D]")
@@ -75,25 +81,36 @@ def _records(snapshot: Snapshot, selection: Selection, stations: Stations) -> li
         names = rows["source"].astype(str)
         return names.mask(names.isin(apart) & rows.get("imported", True), names + IMPORTED_SUFFIX)
 
-    def by_date(source_of: Callable[[pd.DataFrame], pd.Series]) -> _Test:
-        return lambda rows: _matches(selection, rows, source_of(rows)) & _within(selection, instants(rows["date"]))
+    def by_date(named: Callable[[pd.DataFrame], pd.Series]) -> _Test:
+        return lambda rows: _matches(selection, rows, named(rows)) & _within(selection, instants(rows["date"]))
 
-    def by_time(source_of: Callable[[pd.DataFrame], pd.Series], column: str) -> _Test:
-        return lambda rows: (
-            _matches(selection, rows, source_of(rows)) & _within(selection, _local_days(rows, column, stations))
-        )
+    def is_selected_report(rows: pd.DataFrame) -> Array:
+        from_metar = _matches(selection, rows, pd.Series(METAR.name, rows.index))
+        return np.asarray(from_metar & _within(selection, _local_days(rows, stations)))
 
     at_venue = by_date(lambda rows: rows["venue"])
     return [
         (schema.FORECASTS, by_date(shown_as)),
         (schema.MEMBERS, by_date(shown_as)),
-        (schema.SERIES, by_time(lambda rows: rows["source"], "valid_time")),
         (schema.OBSERVATIONS, by_date(lambda rows: rows["basis"].astype(str).map(_TRUTH_NAMES))),
-        (schema.REPORTS, by_time(lambda rows: pd.Series(METAR.name, rows.index), "time")),
+        (schema.REPORTS, is_selected_report),
         (schema.PRICES, at_venue),
         (schema.BOOKS, at_venue),
         (schema.RESULTS, at_venue),
     ]
+
+
+def _run_groups(snapshot: Snapshot, selection: Selection) -> Iterator[RunGroup]:
+    for name in snapshot.run_groups():
+        if not selection.sources or source_of(name) in selection.sources:
+            yield snapshot.run_group(name)
+
+
+def _is_selected_sample(selection: Selection, stations: Stations, icao: str, valid_times: Array) -> Array:
+    if selection.stations and icao not in selection.stations:
+        return np.zeros(valid_times.shape, bool)
+    days = local_dates(valid_times.ravel(), _zone(icao, stations))
+    return _within(selection, days).reshape(valid_times.shape)
 
 
 def _kept_apart(snapshot: Snapshot) -> set[str]:
@@ -114,8 +131,12 @@ def _within(
     return np.asarray((days >= first - before) & (days <= last + after))
 
 
-def _local_days(rows: pd.DataFrame, column: str, stations: Stations) -> Array:
-    days = instants(rows[column]).copy()
+def _local_days(rows: pd.DataFrame, stations: Stations) -> Array:
+    days = instants(rows["time"]).copy()
     for icao, positions in rows.groupby("station", observed=True).indices.items():
-        days[positions] = local_dates(days[positions], stations[icao].timezone if icao in stations else "UTC")
+        days[positions] = local_dates(days[positions], _zone(icao, stations))
     return days
+
+
+def _zone(icao: str, stations: Stations) -> str:
+    return stations[icao].timezone if icao in stations else "UTC"

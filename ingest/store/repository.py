@@ -5,18 +5,17 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 from urllib.parse import urlsplit
 
 import icechunk
-import numpy as np
 import zarr
 from filelock import FileLock
 
 from emos.core.errors import EmosError
-from emos.core.targets import TARGETS
 from ingest.store.integrity import DamageError, decoding, first_words, require_sealed, seal
 from ingest.store.migration import migrate
 from ingest.store.schema import FORMAT_VERSION, TABLES
@@ -94,20 +93,25 @@ class Store:
         raise StoreError(f"Other writers kept changing {self.location}. Nothing was written; try again.")
 
     def dataset(self, table: str) -> "xarray.Dataset":
-        """One table in memory, with its labels spelled out, and each target's values under its own name too."""
-        import xarray
+        """One table in memory, with its labels spelled out."""
+        # Imported here so that commands do not wait for xarray.
+        from ingest.store import datasets
 
-        if table not in TABLES or not self.read(lambda snapshot: sum(map(len, snapshot.parts(TABLES[table])))):
+        if table not in TABLES or (rows := self.read(lambda snapshot: snapshot.read(TABLES[table]))).empty:
             raise StoreError(f"{self.location} has no rows in {table!r}. Its tables: {', '.join(TABLES)}.")
-        session = cast(icechunk.Repository, self.open()).readonly_session(BRANCH)
-        data: xarray.Dataset = xarray.open_zarr(session.store, group=table, consolidated=False, chunks=None).load()
-        data = data[list(TABLES[table].columns)]
-        labelled = {name: array for name, array in data.items() if "labels" in array.attrs}
-        data = data.assign({name: ("row", np.array(a.attrs["labels"])[a.values]) for name, a in labelled.items()})
-        if "value_c" not in data:
-            return data
-        by_target = {f"{name}_c": data["value_c"].where(data["target"] == name) for name in TARGETS}
-        return data.assign(by_target)
+        return datasets.of_table(TABLES[table], rows)
+
+    def runs(self, source: str) -> "xarray.Dataset":
+        """A source's runs as they are now, in time order. The weather is read only when it is used."""
+        from ingest.store import datasets
+
+        def opened(snapshot: Snapshot) -> "xarray.Dataset":
+            if source not in (known := snapshot.run_groups()):
+                listed = f"It has {', '.join(known)}." if known else "`emos run` or `emos backfill` fetches some."
+                raise StoreError(f"The store at {self.location} has no runs of {source!r}. {listed}")
+            return datasets.of_runs(snapshot.run_group(source), partial(self._reading_late, snapshot.version))
+
+        return self.read(opened)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -172,13 +176,31 @@ class Store:
                 "back to its last whole version."
             ) from error
 
+    @contextmanager
+    def _reading_late(self, version: str) -> Iterator[None]:
+        with self.explained("read"):
+            try:
+                yield
+            except DamageError:
+                repository = cast(icechunk.Repository, self.open())
+                if any(kept.id == version for kept in repository.ancestry(branch=BRANCH)):
+                    raise
+                raise StoreError(
+                    f"Later writes to {self.location} have retired the version that these runs are from. "
+                    "Open them again."
+                ) from None
+
     def _migrate(self, repository: icechunk.Repository) -> None:
         """One commit, made only once the new tables have been checked against the old."""
-        old = self.root_of(repository, repository.lookup_branch(BRANCH))
+        session = repository.writable_session(BRANCH)
+        old = self.root_of(repository, session.snapshot_id)
         if old is not None and old.attrs["emos_format"] != FORMAT_VERSION:
-            session = repository.writable_session(BRANCH)
             migrate(old, zarr.open_group(session.store, mode="r+", zarr_format=3))
-            session.commit(f"Migrate to format {FORMAT_VERSION}", seal(session))
+            try:
+                session.commit(f"Migrate to format {FORMAT_VERSION}", seal(session))
+            except icechunk.ConflictError:
+                # No lock spans machines. The other has migrated it, or has written more to migrate.
+                self._migrate(repository)
 
     def _storage(self, location: str) -> icechunk.Storage:
         if not self.in_s3:

@@ -1,6 +1,7 @@
 """The store's layout. Changing what an existing table means needs a new version and a migration.
 
 Each table is a Zarr group of equally long arrays along `row`. Tables may be added freely.
+Each source's runs are a group under `runs/`, whose arrays are listed in variables.py.
 """
 
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from dataclasses import dataclass, replace
 from emos.core.records import BIN, COLUMNS, DATE, EVENT, INSTANT, LABEL, NUMBER, PASS, QUOTE, RUN, TERMS, TRADE
 
 FORMAT_VERSION = 2
+RUNS = "runs"
 
 # Free text, where a LABEL is one of a few names and is stored as a code.
 TEXT = "object"
@@ -35,6 +37,7 @@ class Table:
 
 _IMPORTED = {IMPORT_NUMBER: "int32"}
 
+# Where a source has stored runs, its rows here are a cache of `daily.daily_values`.
 FORECASTS = Table("forecasts", COLUMNS["forecasts"] | {"imported": "bool"}, (*RUN, "imported"))
 MEMBERS = Table("members", RUN | {"member": LABEL, "value_c": NUMBER} | _IMPORTED, (*RUN, "member"))
 OBSERVATIONS = Table("observations", COLUMNS["observations"] | _IMPORTED, ("station", "target", "date", "basis"))
@@ -52,6 +55,7 @@ REPORTS = Table(
     "time",
 )
 _SAMPLE = {"station": LABEL, "source": LABEL, "init_time": INSTANT, "valid_time": INSTANT, "member": "int16"}
+# Not stored, and only read: the temperatures of all runs, as rows.
 SERIES = Table("series", _SAMPLE | {"route": LABEL, "temperature_c": "float32"}, (*_SAMPLE, "route"), "init_time")
 CELLS = Table(
     "cells",

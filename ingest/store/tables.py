@@ -1,4 +1,4 @@
-"""Reading and changing tables within one version of the store."""
+"""Reading and changing tables and runs within one version of the store."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -6,15 +6,21 @@ from dataclasses import dataclass
 from itertools import repeat
 from typing import cast
 
+import icechunk
 import numpy as np
 import pandas as pd
 import zarr
 from numpy.typing import ArrayLike
+from zarr.core.sync import sync
 
 from emos.core.arrays import Array
 from emos.core.records import LABEL, empty
+from emos.core.timeline import instants
 from ingest.store.columns import BLOCK_ROWS, BLOCKS_PER_READ, Column
-from ingest.store.schema import DEFAULTS, IMPORT_NUMBER, TABLES, Table
+from ingest.store.integrity import children
+from ingest.store.runs import Run, RunGroup, source_of
+from ingest.store.schema import DEFAULTS, IMPORT_NUMBER, RUNS, SERIES, TABLES, Table
+from ingest.store.series import as_rows
 
 _EVERYTHING = (np.iinfo("int64").min, np.iinfo("int64").max)
 
@@ -32,7 +38,21 @@ class Snapshot:
     def __init__(self, root: zarr.Group | None) -> None:
         self._root = root
 
+    @property
+    def version(self) -> str:
+        return cast(icechunk.IcechunkStore, cast(zarr.Group, self._root).store).session.snapshot_id
+
+    def run_groups(self) -> list[str]:
+        if self._root is None or RUNS not in self._root:
+            return []
+        return sync(children(self._root.store, RUNS))
+
+    def run_group(self, name: str) -> RunGroup:
+        return RunGroup(cast(zarr.Group, cast(zarr.Group, self._root)[f"{RUNS}/{name}"]))
+
     def count(self, table: Table) -> int:
+        if table == SERIES:
+            return sum(map(len, self.parts(table)))
         group = self._group(table)
         return 0 if group is None else cast(int, group.attrs["rows"])
 
@@ -52,13 +72,18 @@ class Snapshot:
         """
         names = list(columns or table.columns)
         parts = [reduce(empty({name: table.columns[name] for name in names}))]
-        if (group := self._group(table)) is not None:
+        low, high = (
+            limit if bound is None else int(bound.astype("datetime64[us]").astype("int64"))
+            for bound, limit in zip((first, last), _EVERYTHING, strict=True)
+        )
+        if table == SERIES:
+            for part in self.parts(table):
+                order = instants(part[table.ordered_by]).view("int64")
+                wanted = stations is None or part["station"].isin(stations)
+                parts.append(_spelled_out(reduce(part.loc[(order >= low) & (order <= high) & wanted, names])))
+        elif (group := self._group(table)) is not None:
             opened = {name: Column(group, name, table.columns[name]) for name in {*names, table.ordered_by}}
             by_station = None if stations is None else Column(group, "station", LABEL)
-            low, high = (
-                limit if bound is None else int(bound.astype("datetime64[us]").astype("int64"))
-                for bound, limit in zip((first, last), _EVERYTHING, strict=True)
-            )
             for span in _spans(group, low, high):
                 wanted = by_station is None or by_station.is_among(span, stations or ())
                 if not np.any(wanted):
@@ -71,16 +96,20 @@ class Snapshot:
 
     def parts(self, table: Table) -> Iterator[pd.DataFrame]:
         """Every row in its stored order, a few blocks at a time, with categorical labels."""
-        if (group := self._group(table)) is not None:
-            opened = {name: Column(group, name, kind) for name, kind in table.columns.items()}
-            for span in _spans(group, *_EVERYTHING):
-                yield _decoded(opened, span)
+        if table == SERIES:
+            for name in self.run_groups():
+                yield from (as_rows(source_of(name), runs) for runs in self.run_group(name).parts())
+        elif (group := self._group(table)) is not None:
+            yield from parts_of(group, table)
 
     def require_whole(self) -> None:
         """Read everything, so that any damage shows."""
+        for name in self.run_groups():
+            self.run_group(name).require_whole()
         for table in TABLES.values():
-            for _ in self.parts(table):
-                pass
+            if table != SERIES:
+                for _ in self.parts(table):
+                    pass
 
     def _group(self, table: Table) -> zarr.Group | None:
         return None if self._root is None else cast(zarr.Group | None, self._root.get(table.name))
@@ -90,6 +119,10 @@ class Transaction(Snapshot):
     """Changes that are committed together or not at all. Reads see them at once."""
 
     _root: zarr.Group
+
+    def add_runs(self, name: str, runs: Sequence[Run]) -> list[Run]:
+        """See `RunGroup.add`. The group is created on first use."""
+        return RunGroup(self._root.require_group(f"{RUNS}/{name}")).add(runs)
 
     def upsert(self, table: Table, rows: pd.DataFrame) -> Written:
         """Add rows, replacing those with the same key unless the table is append-only.
@@ -152,6 +185,12 @@ class Transaction(Snapshot):
         for name, kind in table.columns.items():
             Column.create(group, name, kind)
         return group
+
+
+def parts_of(group: zarr.Group, table: Table, *, sparse: bool = False) -> Iterator[pd.DataFrame]:
+    opened = {name: Column(group, name, kind, sparse=sparse) for name, kind in table.columns.items()}
+    for span in _spans(group, *_EVERYTHING):
+        yield _decoded(opened, span)
 
 
 def _decoded(columns: dict[str, Column], span: slice, kept: Array | slice = slice(None)) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from emos.core.records import INSTANT
 from emos.core.stations import Station
 from ingest.settings import Settings
 from ingest.store import Snapshot, schema
+from ingest.store.runs import Run
 from ingest.transport.http import FeedError, Http, QuotaError
 
 T = TypeVar("T")
@@ -56,6 +57,12 @@ class Batch:
     rows: dict[str, list[pd.DataFrame]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     out_of_quota: bool = False
+    runs: dict[str, list[Run]] = field(default_factory=dict)
+
+    def add_run(self, group: str, run: Run) -> None:
+        self.runs.setdefault(group, []).append(run)
+        # `rows` names every table that saving will change, and a run brings daily values.
+        self.rows.setdefault(schema.FORECASTS.name, [])
 
     def add(self, table: schema.Table, rows: pd.DataFrame) -> None:
         if len(rows):

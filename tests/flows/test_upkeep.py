@@ -18,6 +18,7 @@ from ingest.store import Store, StoreError, schema
 from ingest.store.imports import undo_latest
 from tests.flows.test_faults import LONG, WRITER
 from tests.support.fetching import daily, fetch, stored
+from tests.support.rebuilding import assert_forecasts_equal_a_rebuild
 from tests.support.simulated import install
 
 SIMULATION = Simulation(stations=2, days=50, max_members=2, price_every_hours=12)
@@ -138,8 +139,11 @@ def test_what_was_removed_is_fetched_again_and_issued_forecasts_stay(small, data
     if "--from" in options:
         gone = before["forecasts"].merge(kept["forecasts"], "left", indicator=True).query("_merge == 'left_only'")
         assert set(gone["date"].dt.day) == {1, 2, 3}
+    assert len(kept["series"]) < len(before["series"])
+    assert_forecasts_equal_a_rebuild(data)
     daily(small, data)
-    for name in ("forecasts", "observations"):
+    assert_forecasts_equal_a_rebuild(data)
+    for name in ("forecasts", "observations", "series"):
         assert len(before[name].merge(stored(data, schema.TABLES[name]))) == len(before[name])
 
 
@@ -150,7 +154,8 @@ def test_a_station_that_is_put_right_gets_its_history_fetched_again(small, data,
         (folder / "stations.yaml").write_text(json.dumps({"EDDM": entry | {"latitude": north, "longitude": east}}))
         daily(small, folder, ["EDDM"])
     assert capsys.readouterr().err.count("The position of EDDM has changed") == 1
-    pd.testing.assert_frame_equal(*(stored(folder, schema.FORECASTS) for folder in (data, tmp_path / "right")))
+    for table in (schema.FORECASTS, schema.SERIES):
+        pd.testing.assert_frame_equal(*(stored(folder, table) for folder in (data, tmp_path / "right")))
 
 
 def test_a_backfill_too_notices_a_move(small, data):

@@ -1,15 +1,23 @@
 """Every later release must open these stores. Add one for each format, and never remake an old one.
 
 Each holds two daily runs at London against the simulated feeds, and one imported ensemble run.
+That of format 2 has paper trades too.
 """
 
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import icechunk
+import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 
-from ingest.store import schema
+from ingest.store import Store, StoreError, old_series, runs, schema, tables
 from tests.support.fetching import stored
+from tests.support.rebuilding import assert_forecasts_equal_a_rebuild
 
 STORES = Path(__file__).parents[1] / "stores"
 ROWS = {
@@ -29,16 +37,101 @@ ROWS = {
     "layers": 6,
     "daily_runs": 2,
 }
+# Opens the store, and dies without any cleaning up as soon as the function named has returned.
+KILLED_AFTER = """
+import os, sys
+from ingest.store import Store, migration, repository, tables
+owner, name = eval(sys.argv[2]), sys.argv[3]
+work = getattr(owner, name)
+setattr(owner, name, lambda *arguments: (work(*arguments), os._exit(9)))
+Store(sys.argv[1]).read(lambda snapshot: None)
+"""
+OPENER = """
+import sys
+from ingest.store import Snapshot, Store
+print(flush=True)
+input()
+Store(sys.argv[1]).read(Snapshot.require_whole)
+"""
+
+
+def history(data):
+    return [version.message for version in Store(data / "store").open().ancestry(branch="main")]
+
+
+@pytest.fixture
+def old_rows(data):
+    """Unpacks the store of format 1, and gives its series as plain xarray reads it."""
+    shutil.unpack_archive(STORES / "simulated-format-1.zip", data / "store")
+    repository = icechunk.Repository.open(icechunk.local_filesystem_storage(str(data / "store")))
+    old = xr.open_zarr(repository.readonly_session("main").store, group="series", consolidated=False, chunks=None)
+    labels = {name: np.array(old[name].attrs["labels"])[old[name].values] for name in ("station", "source", "route")}
+    return in_order(old.to_dataframe().assign(**labels))
+
+
+def in_order(series):
+    return series[list(schema.SERIES.columns)].sort_values(list(schema.SERIES.key), ignore_index=True)
+
+
+def assert_whole(data, old_rows):
+    assert {name: len(stored(data, schema.TABLES[name])) for name in ROWS} == ROWS
+    series = Store(data / "store").dataset("series").to_dataframe()
+    pd.testing.assert_frame_equal(in_order(series), old_rows, check_exact=True)
 
 
 def test_there_is_a_store_of_todays_format():
     assert (STORES / f"simulated-format-{schema.FORMAT_VERSION}.zip").exists()
 
 
-def test_a_store_of_format_1_opens_whole_and_its_forecasts_still_verify(data, emos):
-    shutil.unpack_archive(STORES / "simulated-format-1.zip", data / "store")
-    assert {name: len(stored(data, schema.TABLES[name])) for name in ROWS} == ROWS
+def test_a_store_of_format_1_opens_whole_and_its_forecasts_still_verify(data, emos, old_rows):
+    assert_whole(data, old_rows)
+    assert_forecasts_equal_a_rebuild(data, atol=1e-5)
+    assert all(Store(data / "store").dataset(name).sizes["row"] == rows for name, rows in ROWS.items())
     assert stored(data, schema.ISSUED)["mu_c"].iloc[0] == pytest.approx(8.299109756237, abs=1e-9)
     assert emos("verify", "--json").json["forecasts"] == 6
     assert emos("report", "--json").json["pooled"]["events"] == 1
     assert emos("forecast", "--as-of", "2026-12-12T10:00Z", "--json").json["ladders"]
+
+
+def test_a_run_that_spans_two_parts_is_migrated_whole(data, old_rows, monkeypatch):
+    def small_parts(*arguments, **options):
+        (rows,) = tables.parts_of(*arguments, **options)
+        return (rows[start : start + 700] for start in range(0, len(rows), 700))
+
+    monkeypatch.setattr(old_series, "parts_of", small_parts)
+    assert_whole(data, old_rows)
+    assert_forecasts_equal_a_rebuild(data, atol=1e-5)
+
+
+def test_kills_during_the_migration_lose_nothing(data, old_rows):
+    before = history(data)
+    for owner, name in [("migration", "_same"), ("tables.Transaction", "add_runs"), ("repository", "seal")]:
+        assert subprocess.run([sys.executable, "-c", KILLED_AFTER, data / "store", owner, name]).returncode == 9
+        assert history(data) == before
+    assert_whole(data, old_rows)
+
+
+def test_a_migration_that_fails_its_check_is_not_committed(data, old_rows, monkeypatch):
+    before, write = history(data), runs.RunGroup._write
+
+    def one_degree_off(group, region, block):
+        write(group, region, block | {"temperature_2m": block["temperature_2m"] + 1})
+
+    monkeypatch.setattr(runs.RunGroup, "_write", one_degree_off)
+    with pytest.raises(StoreError, match="changed as it was migrated"):
+        stored(data, schema.ISSUED)
+    assert history(data) == before
+
+
+def test_two_processes_that_open_it_at_once_migrate_it_once(data, old_rows):
+    command = [sys.executable, "-c", OPENER, data / "store"]
+    openers = [subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) for _ in range(2)]
+    for opener in openers:
+        opener.stdout.readline()
+    for opener in openers:
+        opener.stdin.write(b"\n")
+    for opener in openers:
+        opener.communicate(timeout=60)
+    assert [opener.returncode for opener in openers] == [0, 0]
+    assert history(data).count("Migrate to format 2") == 1
+    assert_whole(data, old_rows)

@@ -1,0 +1,23 @@
+import pandas as pd
+
+from flows.workspace import Workspace
+from ingest.store import schema
+from ingest.store.daily import daily_values
+from ingest.store.runs import source_of
+from tests.support.fetching import stored
+
+
+def assert_forecasts_equal_a_rebuild(data, atol=0):
+    workspace = Workspace.at(str(data))
+
+    def rebuild(snapshot):
+        return [
+            daily_values(source_of(name), runs, workspace.stations)
+            for name in snapshot.run_groups()
+            for runs in snapshot.run_group(name).parts()
+        ]
+
+    cached = stored(data, schema.FORECASTS).query("not imported and source != 'nbm'").reset_index(drop=True)
+    rebuilt = pd.concat([cached[:0], *workspace.store.read(rebuild)]).astype(schema.FORECASTS.columns)
+    rebuilt = rebuilt.sort_values(list(schema.FORECASTS.key), ignore_index=True)
+    pd.testing.assert_frame_equal(cached, rebuilt, check_exact=False, rtol=0, atol=atol)
