@@ -5,6 +5,7 @@ import datetime as dt
 import pandas as pd
 
 from emos.core.stations import Stations
+from emos.core.timeline import instants
 from ingest.observations import metar
 from ingest.store import Transaction, schema
 from ingest.store.daily import daily_values
@@ -25,6 +26,21 @@ def save(transaction: Transaction, batches: list[Batch], stations: Stations, now
                 parts.setdefault(name, []).append(frame)
     for name, frames in parts.items():
         rows = pd.concat(frames, ignore_index=True)
+        if name == schema.PRICES.name:
+            rows = _yielding_to_books(transaction, rows)
         transaction.upsert(schema.TABLES[name], rows)
         if name == schema.REPORTS.name:
             metar.derive_maxima(transaction, rows, stations, now)
+
+
+def _yielding_to_books(transaction: Transaction, prices: pd.DataFrame) -> pd.DataFrame:
+    """A venue's history must not replace a book's price of the same instant, which a forecast has used."""
+    from_history = prices["bid_size"].isna() & prices["ask_size"].isna()
+    if not from_history.any():
+        return prices
+    key, dates = list(schema.PRICES.key), instants(prices["date"][from_history])
+    books = transaction.read(
+        schema.BOOKS, key, first=dates.min(), last=dates.max(), reduce=pd.DataFrame.drop_duplicates
+    )
+    has_book = prices[key].merge(books.drop_duplicates(), "left", indicator=True)["_merge"] == "both"
+    return prices[~(from_history & has_book)]

@@ -15,7 +15,7 @@ from zarr.abc.store import Store as ZarrStore
 from zarr.core.buffer import default_buffer_prototype
 from zarr.core.sync import sync
 
-_SEAL = "emos_metadata_sha256"
+_SEAL, _SEALED_NODES = "emos_metadata_sha256", "emos_nodes"
 
 
 class DamageError(Exception):
@@ -23,13 +23,14 @@ class DamageError(Exception):
 
 
 def seal(session: icechunk.Session) -> dict[str, str]:
-    """The metadata to commit this session with."""
-    return {_SEAL: digest_of(session.store, sync(_top_nodes(session.store)))}
+    """The metadata to commit this session with. It names the nodes, for listing them is most of the cost."""
+    nodes = sync(_top_nodes(session.store))
+    return {_SEAL: digest_of(session.store, nodes), _SEALED_NODES: ",".join(nodes)}
 
 
 def require_sealed(repository: icechunk.Repository, session: icechunk.Session) -> None:
-    sealed = repository.lookup_snapshot(session.snapshot_id).metadata.get(_SEAL)
-    if sealed is not None and sealed != seal(session)[_SEAL]:
+    sealed = repository.lookup_snapshot(session.snapshot_id).metadata
+    if _SEAL in sealed and sealed[_SEAL] != digest_of(session.store, sealed.get(_SEALED_NODES, "").split(",")):
         raise DamageError("its list of tables fails its checksum")
 
 
@@ -70,7 +71,8 @@ async def children(store: ZarrStore, group: str) -> list[str]:
 
 
 async def _top_nodes(store: ZarrStore) -> list[str]:
+    groups = await children(store, "")
     nodes = [""]
-    for group in await children(store, ""):
-        nodes += [f"{group}/", *(f"{group}/{child}/" for child in await children(store, group))]
+    for group, names in zip(groups, await asyncio.gather(*(children(store, group) for group in groups)), strict=True):
+        nodes += [f"{group}/", *(f"{group}/{name}/" for name in names)]
     return nodes

@@ -18,6 +18,7 @@ def assert_equal(issued, replayed, key, values):
 def test_an_issued_forecast_equals_a_later_replay_of_its_moment(servers, data):
     servers.configure(data, sources=["gfs", "gefs", "icon"])
     servers.state["listed"] = ["EGLC", "RJTT"]
+    # On the hour, where the price history that is fetched later has a point too.
     moments = [servers.fixed_now + dt.timedelta(hours=hours) for hours in (0, 29, 72)]
     for servers.fixed_now in moments:
         daily(servers, data, ["EGLC", "RJTT"])

@@ -13,10 +13,12 @@ import icechunk
 import numpy as np
 import pandas as pd
 import pytest
+import requests
 import xarray as xr
+from moto.server import ThreadedMotoServer
 
 from ingest.store import Store, StoreError, old_series, runs, schema, tables
-from tests.support.fetching import stored
+from tests.support.fetching import free_port, stored
 from tests.support.rebuilding import assert_forecasts_equal_a_rebuild
 
 STORES = Path(__file__).parents[1] / "stores"
@@ -135,3 +137,22 @@ def test_two_processes_that_open_it_at_once_migrate_it_once(data, old_rows):
     assert [opener.returncode for opener in openers] == [0, 0]
     assert history(data).count("Migrate to format 2") == 1
     assert_whole(data, old_rows)
+
+
+@pytest.fixture
+def bucket(monkeypatch):
+    port = free_port()
+    s3 = ThreadedMotoServer("127.0.0.1", port, verbose=False)
+    s3.start()
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
+    requests.put(f"http://127.0.0.1:{port}/released", timeout=30).raise_for_status()
+    yield f"http://127.0.0.1:{port}/released"
+    s3.stop()
+
+
+def test_a_store_in_s3_is_migrated_too(data, old_rows, bucket):
+    for path in filter(Path.is_file, (data / "store").rglob("*")):
+        address, headers = f"{bucket}/{path.relative_to(data).as_posix()}", {"Content-Type": "application/octet-stream"}
+        requests.put(address, path.read_bytes(), headers=headers, timeout=30).raise_for_status()
+    series = Store("s3://released/store", data / "lock").dataset("series").to_dataframe()
+    pd.testing.assert_frame_equal(in_order(series), old_rows, check_exact=True)

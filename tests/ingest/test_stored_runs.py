@@ -131,7 +131,7 @@ def test_an_unknown_source_is_told_the_known_ones(data):
     with pytest.raises(EmosError, match="emos backfill"):
         opened(data)
     put(data, run())
-    with pytest.raises(EmosError, match="no runs of 'gfes'. It has gefs"):
+    with pytest.raises(EmosError, match=r"no runs of 'gfes'\. It has gefs"):
         opened(data, "gfes")
 
 
