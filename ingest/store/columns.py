@@ -1,6 +1,5 @@
 """One column as one Zarr array: labels as codes, and times as CF integers that xarray decodes."""
 
-import math
 from collections.abc import Collection
 from typing import Any, cast
 
@@ -12,7 +11,7 @@ from zarr.codecs import BloscCodec, Crc32cCodec
 from emos.core.arrays import Array
 from emos.core.records import DATE, INSTANT, LABEL
 from emos.core.timeline import in_utc, instants
-from ingest.store.integrity import decoding, require_present
+from ingest.store.integrity import read_checked
 from ingest.store.schema import TEXT
 from ingest.store.variables import CF_TIME
 
@@ -25,10 +24,7 @@ _STORED_AS = {LABEL: "int32", DATE: "int64", INSTANT: "int64", TEXT: "str"}
 
 
 class Column:
-    """A `sparse` column is one of format 1, which left out chunks of zeros."""
-
-    def __init__(self, group: zarr.Group, name: str, kind: str, *, sparse: bool = False) -> None:
-        self._sparse = sparse
+    def __init__(self, group: zarr.Group, name: str, kind: str) -> None:
         self.array = cast("zarr.Array[Any]", group[name]).with_config({"write_empty_chunks": True})
         self.kind = kind
         self.labels = list(cast(list[str], self.array.attrs.get("labels", [])))
@@ -46,12 +42,7 @@ class Column:
         )
 
     def stored(self, rows: slice) -> Array:
-        start, stop, _ = rows.indices(self.array.shape[0])
-        chunks = range(start // self.array.chunks[0], math.ceil(stop / self.array.chunks[0]))
-        with decoding(self.array.path):
-            if not self._sparse:
-                require_present(self.array.store, (f"{self.array.path}/c/{chunk}" for chunk in chunks))
-            values = np.asarray(self.array[rows])
+        values = read_checked(self.array, (rows,))
         return values.astype(object) if self.kind == TEXT else values
 
     def at(self, positions: Array) -> Array:

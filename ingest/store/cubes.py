@@ -1,16 +1,14 @@
 """One variable as one Zarr array that grows along any axis. Every chunk is written, so a lost one shows."""
 
 import math
-from collections.abc import Iterator, Mapping
-from itertools import product
+from collections.abc import Mapping
 from typing import Any, cast
 
-import numpy as np
 import zarr
 from zarr.codecs import BloscCodec, Crc32cCodec
 
 from emos.core.arrays import Array
-from ingest.store.integrity import decoding, require_present
+from ingest.store.integrity import chunks_in, read_checked
 from ingest.store.variables import VARIABLES, WEATHER
 
 # A new run rewrites one chunk for each so many stations. Smaller chunks would lengthen the manifest,
@@ -57,10 +55,7 @@ class Cube:
         return self._array.chunks
 
     def read(self, region: Region = ()) -> Array:
-        keys = (f"{self._array.path}/c/{'/'.join(map(str, chunk))}" for chunk in self._chunks_in(region))
-        with decoding(self._array.path):
-            require_present(self._array.store, keys)
-            return np.asarray(self._array[region or ...])
+        return read_checked(self._array, region)
 
     def write(self, region: Region, values: Array) -> None:
         self._array[region] = values
@@ -68,19 +63,10 @@ class Cube:
     def grow(self, shape: tuple[int, ...]) -> None:
         if shape == self.shape:
             return
-        written = set(self._chunks_in(()))
+        written = set(chunks_in(self._array))
         self._array.resize(shape)
-        for chunk in set(self._chunks_in(())) - written:
+        for chunk in set(chunks_in(self._array)) - written:
             self._array.blocks[chunk] = self._array.fill_value
-
-    def _chunks_in(self, region: Region) -> Iterator[tuple[int, ...]]:
-        spans = region + (slice(None),) * (len(self.shape) - len(region))
-        bounds = [span.indices(length) for span, length in zip(spans, self.shape, strict=True)]
-        along_axes = [
-            range(start // size, math.ceil(stop / size))
-            for (start, stop, _), size in zip(bounds, self.chunks, strict=True)
-        ]
-        return product(*along_axes)
 
 
 def _chunk_shape(name: str, lengths: Mapping[str, int]) -> tuple[int, ...]:

@@ -7,13 +7,20 @@ sources' groups. Each of those groups carries the digest of its own arrays, chec
 
 import asyncio
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
+from typing import Any
 
 import icechunk
+import numpy as np
+import zarr
 from zarr.abc.store import Store as ZarrStore
 from zarr.core.buffer import default_buffer_prototype
 from zarr.core.sync import sync
+
+from emos.core.arrays import Array
 
 _SEAL, _SEALED_NODES = "emos_metadata_sha256", "emos_nodes"
 
@@ -34,12 +41,29 @@ def require_sealed(repository: icechunk.Repository, session: icechunk.Session) -
         raise DamageError("its list of tables fails its checksum")
 
 
-def require_present(store: ZarrStore, keys: Iterable[str]) -> None:
-    async def all_exist() -> bool:
-        return all(await asyncio.gather(*map(store.exists, keys)))
+def read_checked(array: "zarr.Array[Any]", region: tuple[slice, ...]) -> Array:
+    """Values that have passed their checksums, from chunks that are all there."""
+    keys = [f"{array.path}/c/{'/'.join(map(str, chunk))}" for chunk in chunks_in(array, region)]
 
-    if not sync(all_exist()):
-        raise DamageError("a chunk is missing")
+    async def all_exist() -> bool:
+        return all(await asyncio.gather(*map(array.store.exists, keys)))
+
+    with decoding(array.path):
+        values = np.asarray(array[region or ...])
+        # A lost chunk reads as the fill value, so a single chunk that gave anything else is there.
+        if (len(keys) > 1 or _is_all(values, array.fill_value)) and not sync(all_exist()):
+            raise DamageError(f"a chunk of {array.path} is missing")
+    return values
+
+
+def chunks_in(array: "zarr.Array[Any]", region: tuple[slice, ...] = ()) -> Iterator[tuple[int, ...]]:
+    """The position of each chunk that a region touches. Axes that it leaves out are whole."""
+    along_axes = []
+    spans = region + (slice(None),) * (array.ndim - len(region))
+    for length, size, span in zip(array.shape, array.chunks, spans, strict=True):
+        start, stop, _ = span.indices(length)
+        along_axes.append(range(start // size, math.ceil(stop / size)))
+    return product(*along_axes)
 
 
 @contextmanager
@@ -68,6 +92,10 @@ def digest_of(store: ZarrStore, nodes: Sequence[str]) -> str:
 
 async def children(store: ZarrStore, group: str) -> list[str]:
     return sorted({name async for name in store.list_dir(group)} - {"zarr.json"})
+
+
+def _is_all(values: Array, fill: Any) -> bool:
+    return bool(np.all(np.isnan(values) if values.dtype.kind == "f" and np.isnan(fill) else values == fill))
 
 
 async def _top_nodes(store: ZarrStore) -> list[str]:

@@ -9,7 +9,8 @@ import zarr
 from emos.core.arrays import Array
 from emos.core.timeline import DAY, HOUR, UNDOCUMENTED_RUN_DELAY, instants
 from ingest.store import schema
-from ingest.store.integrity import DamageError
+from ingest.store.columns import Column
+from ingest.store.integrity import DamageError, decoding
 from ingest.store.runs import Run, pseudo_runs_of
 from ingest.store.tables import Transaction, parts_of
 from ingest.store.variables import TEMPERATURE
@@ -25,9 +26,17 @@ _DAY_LENGTHS = np.array([23, 24, 25]) * HOUR
 _RUN_REACH = 7 * DAY
 
 
+class _OldColumn(Column):
+    """Format 1 left out chunks of zeros, so a missing one is no damage."""
+
+    def stored(self, rows: slice) -> Array:
+        with decoding(self.array.path):
+            return np.asarray(self.array[rows])
+
+
 def move_series(series: zarr.Group, transaction: Transaction) -> None:
     """A part at a time, each read back and checked. `forecasts`, which has the runs' times, must be there."""
-    for rows in _whole_runs(parts_of(series, schema.SERIES, sparse=True)):
+    for rows in _whole_runs(parts_of(series, schema.SERIES, _OldColumn)):
         by_group: dict[str, list[Run]] = {}
         for name, run in _runs(rows, _publication_times(transaction, instants(rows["init_time"]))):
             by_group.setdefault(name, []).append(run)

@@ -55,6 +55,10 @@ def source_of(group_name: str) -> str:
     return group_name.partition(_PREVIOUS)[0]
 
 
+def temperatures_in(group: zarr.Group) -> int:
+    return cast(int, group.attrs.get("temperatures", 0))
+
+
 class RunGroup:
     """The group's attributes list its arrays, with a digest of their metadata that the store's seal covers."""
 
@@ -84,6 +88,7 @@ class RunGroup:
         self._make_room(runs)
         step_at = self._positions("step")
         stored: list[Run] = []
+        added = 0
         for region, placed in self._placed(runs):
             block = self._read(region)
             for place, run in placed:
@@ -96,8 +101,11 @@ class RunGroup:
                     samples: tuple[Any, ...] = (*place, steps, *map(slice, values.shape[1:]))
                     held = block[name][samples]
                     block[name][samples] = np.where(np.isnan(held), values, held)
+                    if name == TEMPERATURE:
+                        added += _present(values[np.isnan(held)])
             self._write(region, block)
             stored += self._runs_in(region, block, dict.fromkeys(place for place, _ in placed))
+        self._describe(added)
         return stored
 
     def stored_as(self, runs: Sequence[Run]) -> Iterator[tuple[Run, Run]]:
@@ -129,6 +137,8 @@ class RunGroup:
             for name, variable in OF_EACH_RUN.items():
                 block[name][emptied] = variable.missing
             self._write(region, block)
+        if erased:
+            self._describe(-erased)
         return erased
 
     def require_whole(self) -> None:
@@ -154,8 +164,11 @@ class RunGroup:
         for axis, labels in added.items():
             if labels:
                 self.cubes[axis].write((slice(lengths[axis] - len(labels), None),), np.array(labels))
+
+    def _describe(self, more_temperatures: int) -> None:
         names = sorted(self.cubes)
-        self._group.update_attributes({"routes": self.routes, "arrays": names, "arrays_sha256": self._digest(names)})
+        description: dict[str, Any] = {"routes": self.routes, "arrays": names, "arrays_sha256": self._digest(names)}
+        self._group.update_attributes(description | {"temperatures": temperatures_in(self._group) + more_temperatures})
 
     def _digest(self, names: Iterable[str]) -> str:
         return digest_of(self._group.store, [f"{self._group.path}/{name}/" for name in names])

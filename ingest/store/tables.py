@@ -18,7 +18,7 @@ from emos.core.records import LABEL, empty
 from emos.core.timeline import instants
 from ingest.store.columns import BLOCK_ROWS, BLOCKS_PER_READ, Column
 from ingest.store.integrity import children
-from ingest.store.runs import Run, RunGroup, source_of
+from ingest.store.runs import Run, RunGroup, source_of, temperatures_in
 from ingest.store.schema import DEFAULTS, IMPORT_NUMBER, RUNS, SERIES, TABLES, Table
 from ingest.store.series import as_rows
 
@@ -48,11 +48,11 @@ class Snapshot:
         return sync(children(self._root.store, RUNS))
 
     def run_group(self, name: str) -> RunGroup:
-        return RunGroup(cast(zarr.Group, cast(zarr.Group, self._root)[f"{RUNS}/{name}"]))
+        return RunGroup(self._group_of_runs(name))
 
     def count(self, table: Table) -> int:
         if table == SERIES:
-            return sum(map(len, self.parts(table)))
+            return sum(temperatures_in(self._group_of_runs(name)) for name in self.run_groups())
         group = self._group(table)
         return 0 if group is None else cast(int, group.attrs["rows"])
 
@@ -110,6 +110,9 @@ class Snapshot:
             if table != SERIES:
                 for _ in self.parts(table):
                     pass
+
+    def _group_of_runs(self, name: str) -> zarr.Group:
+        return cast(zarr.Group, cast(zarr.Group, self._root)[f"{RUNS}/{name}"])
 
     def _group(self, table: Table) -> zarr.Group | None:
         return None if self._root is None else cast(zarr.Group | None, self._root.get(table.name))
@@ -187,8 +190,8 @@ class Transaction(Snapshot):
         return group
 
 
-def parts_of(group: zarr.Group, table: Table, *, sparse: bool = False) -> Iterator[pd.DataFrame]:
-    opened = {name: Column(group, name, kind, sparse=sparse) for name, kind in table.columns.items()}
+def parts_of(group: zarr.Group, table: Table, reader: type[Column] = Column) -> Iterator[pd.DataFrame]:
+    opened = {name: reader(group, name, kind) for name, kind in table.columns.items()}
     for span in _spans(group, *_EVERYTHING):
         yield _decoded(opened, span)
 

@@ -17,6 +17,8 @@ def assert_forecasts_equal_a_rebuild(data, atol=0):
             for runs in snapshot.run_group(name).parts()
         ]
 
+    counted = workspace.store.read(lambda snapshot: snapshot.count(schema.SERIES))
+    assert counted == len(workspace.store.read(lambda snapshot: snapshot.read(schema.SERIES, ["member"])))
     cached = stored(data, schema.FORECASTS).query("not imported and source != 'nbm'").reset_index(drop=True)
     rebuilt = pd.concat([cached[:0], *workspace.store.read(rebuild)]).astype(schema.FORECASTS.columns)
     rebuilt = rebuilt.sort_values(list(schema.FORECASTS.key), ignore_index=True)
