@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import repeat
 from typing import cast
 
 import icechunk
@@ -198,7 +197,7 @@ def parts_of(group: zarr.Group, table: Table, reader: type[Column] = Column) -> 
 
 def _decoded(columns: dict[str, Column], span: slice, kept: Array | slice = slice(None)) -> pd.DataFrame:
     with ThreadPoolExecutor(2) as pool:
-        stored = pool.map(Column.stored, columns.values(), repeat(span))
+        stored = pool.map(lambda column: column.stored(span), columns.values())
         part = {name: columns[name].decode(values[kept]) for name, values in zip(columns, stored, strict=True)}
     return pd.DataFrame(part, copy=False)
 

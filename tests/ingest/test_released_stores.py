@@ -17,6 +17,7 @@ import requests
 import xarray as xr
 from moto.server import ThreadedMotoServer
 
+from flows.workspace import Workspace
 from ingest.store import Store, StoreError, old_series, runs, schema, tables
 from tests.support.fetching import free_port, stored
 from tests.support.rebuilding import assert_forecasts_equal_a_rebuild
@@ -93,6 +94,19 @@ def test_a_store_of_format_1_opens_whole_and_its_forecasts_still_verify(data, em
     assert emos("verify", "--json").json["forecasts"] == 6
     assert emos("report", "--json").json["pooled"]["events"] == 1
     assert emos("forecast", "--as-of", "2026-12-12T10:00Z", "--json").json["ladders"]
+
+
+def test_a_store_of_format_2_opens_whole_and_its_forecasts_still_verify(data, emos):
+    shutil.unpack_archive(STORES / "simulated-format-2.zip", data / "store")
+    Store(data / "store").read(tables.Snapshot.require_whole)
+    rows = {"forecasts": 756, "series": 10900, "prices": 41316, "reports": 4482, "issued_bins": 66, "trades": 12}
+    assert {name: len(stored(data, schema.TABLES[name])) for name in rows} == rows
+    celsius = Workspace.at(str(data)).runs("aifs")["temperature_2m"].sel(station="EGLC")
+    assert celsius.shape == (94, 19, 1)
+    assert celsius.astype(float).mean().item() == pytest.approx(9.404924040279, abs=1e-9)
+    assert_forecasts_equal_a_rebuild(data, atol=1e-12)
+    assert emos("verify", "--json").json["forecasts"] == 6
+    assert emos("import", "--undo", "--json").json["removed"] == {"forecasts": 2}
 
 
 def test_a_run_that_spans_two_parts_is_migrated_whole(data, old_rows, monkeypatch):
