@@ -3,7 +3,7 @@ import datetime as dt
 import pandas as pd
 
 from emos.features.recipes import recipe_named
-from flows.commands.forecast import Question, outlook_at
+from flows.stages.fit import Question, outlook_at
 from flows.workspace import Workspace
 from ingest.store import schema
 from tests.support.fetching import daily, stored
