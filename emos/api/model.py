@@ -18,12 +18,13 @@ from emos.core.timeline import DAY, HOUR, OBSERVATION_DELAY, day_range, instants
 from emos.core.truths import METAR
 from emos.core.units import Unit
 from emos.features.assembly import features_of
-from emos.features.history import History, Runs
+from emos.features.history import History, Rows
 from emos.features.recipes import Recipe, recipe_named
+from emos.features.runs import Runs
 from emos.features.table import Features
 from emos.model.fit import Fit
 from emos.model.training import Trainer
-from emos.pipeline.forecaster import PROVISIONAL_DAYS
+from emos.pipeline.epoch import PROVISIONAL_DAYS
 
 if TYPE_CHECKING:
     import xarray
@@ -43,6 +44,7 @@ class Model:
     unit: Unit
     lead: int
     history: pd.DataFrame
+    predictors: Sequence[str] = ()
 
     def predict(self, data: Data) -> pd.DataFrame:
         """A forecast for each row of `data`. A row with no source gets NaN.
@@ -53,7 +55,7 @@ class Model:
         fitted = set(self.history["station"])
         if not isinstance(data, pd.DataFrame) and fitted != {ONLY_STATION} and _has_one_station(data):
             data = data.expand_dims("station")
-        given = summarise(data, self.sources, self.observed, self.unit)
+        given = summarise(data, self.sources, self.observed, self.unit, self.predictors)
         _require_stations_as_fitted(set(given["station"]), fitted)
         rows = given.reset_index(drop=True)
         known = pd.concat([self.history, rows], ignore_index=True)
@@ -94,12 +96,14 @@ def fit(
     recipe: str | None = None,
     distribution: str = "t",
     debias: bool = True,
+    predictors: Sequence[str] = (),
 ) -> Model:
     """Fit once on a table with a row per `date`, and per `station` if it has that column.
 
     `sources` lists the columns that hold forecasts, or maps each source to its members' columns.
     In a Dataset a source is one variable, and a dimension other than date and station holds its
-    members. Forecasts are taken to be made at noon, `lead` days before their date.
+    members. Forecasts are taken to be made at noon, `lead` days before their date. `predictors` names
+    further columns of numbers that were known by then, such as forecast cloud.
     """
     unit = unit_named(unit)
     if lead < 0:
@@ -110,12 +114,17 @@ def fit(
         raise InputError("Two sources have names that differ only in letter case. Rename one.")
     if observed not in data or any(observed in columns for columns in members.values()):
         raise InputError(f"The observations must be in a column {observed!r}, which must not be a source.")
-    history = summarise(data, members, observed, unit).reset_index(drop=True)
+    predictors = _listed(predictors)
+    if observed in predictors:
+        raise InputError(f"The observations in {observed!r} are not known beforehand, and cannot be a predictor.")
+    history = summarise(data, members, observed, unit, predictors).reset_index(drop=True)
     chosen = recipe_named(recipe, family=distribution, debias=debias)
+    if predictors and not chosen.is_adaptive:
+        raise InputError(f"Only the adaptive recipe takes predictors, and {chosen.name} does not.")
     trainer = Trainer(_features(history, members, chosen, lead, unit), chosen)
     with threadpool_limits(1):
         fitted = trainer.fit(instants(history["date"]).max() + 2 * DAY)
-    return Model(fitted, members, observed, unit, lead, history)
+    return Model(fitted, members, observed, unit, lead, history, predictors)
 
 
 def _has_one_station(data: "xarray.Dataset") -> bool:
@@ -142,6 +151,7 @@ def _listed(names: Sequence[str]) -> list[str]:
 def _features(rows: pd.DataFrame, sources: Mapping[str, list[str]], recipe: Recipe, lead: int, unit: Unit) -> Features:
     """Each source has one run for each date, public at the noon of its decision."""
     names, parts = sorted(sources), []
+    predictors = sorted(name.removeprefix("predictor:") for name in rows if name.startswith("predictor:"))
     for station, own in rows.groupby("station"):
         dates = day_range(instants(own["date"]).min(), instants(own["date"]).max() + DAY)
         own = own.set_index("date").reindex(dates)
@@ -149,26 +159,22 @@ def _features(rows: pd.DataFrame, sources: Mapping[str, list[str]], recipe: Reci
         values_c, variance = (
             own[[f"{kind}:{name}" for name in names]].to_numpy(float) for kind in ("mean", "variance")
         )
-        day, source = np.nonzero(~np.isnan(values_c))
-        if not len(day):
+        if np.isnan(values_c).all():
             continue
-        decided_at, whole_day = dates - lead * DAY + _NOON, np.ones(len(day), bool)
-        runs = Runs(
-            tuple(names),
-            source,
-            dates[day],
-            decided_at[day],
-            decided_at[day],
-            values_c[day, source],
-            variance[day, source],
-            whole_day,
-        )
-
-        given_c = own["observed_c"].to_numpy()
+        decided_at, given_c = dates - lead * DAY + _NOON, own["observed_c"].to_numpy()
         doubted = reasons_to_doubt(given_c, values_c) != ""
-        observed_c, no_reports = np.where(doubted, np.nan, given_c), np.full(len(dates), np.nan)
-        observed_at = dates + DAY + OBSERVATION_DELAY
-        history = History(runs, dates, decided_at, observed_c, observed_at, no_reports, lead, recipe.constants)
+        of_predictors = own[[f"predictor:{name}" for name in predictors]].to_numpy(float)
+        history = History(
+            runs=Runs.one_a_day(names, dates, decided_at, values_c, variance),
+            predictors=Runs.one_a_day(predictors, dates, decided_at, of_predictors, np.nan * of_predictors),
+            dates=dates,
+            ends=dates + DAY,
+            observed_c=np.where(doubted, np.nan, given_c),
+            observed_at=dates + DAY + OBSERVATION_DELAY,
+            leads=(lead,),
+            rows=Rows.of(np.arange(len(dates)), lead, decided_at),
+            constants=recipe.constants,
+        )
         site = {"station": station, "site": f"{station}/{METAR.name}", "unit": unit, "doubted": doubted}
         parts.append(features_of(history, recipe, site | {"floor_c": np.nan, "chance_of_less": np.nan}))
     if not parts:

@@ -1,7 +1,7 @@
 """A user's DataFrame or Dataset as a row per station and date."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias, Union
 
 import numpy as np
@@ -37,12 +37,14 @@ def _require_unit(labels: Iterable[object], unit: Unit) -> None:
             raise InputError(f"The data gives its unit as {label!r}, but the model's is {unit!r}. Fit with that unit.")
 
 
-def summarise(data: Data, sources: Mapping[str, list[str]], observed: str, unit: Unit) -> pd.DataFrame:
-    """A row per station and date, with each source's mean and variance in °C."""
-    if absent := [name for columns in sources.values() for name in columns if name not in data]:
+def summarise(
+    data: Data, sources: Mapping[str, list[str]], observed: str, unit: Unit, predictors: Sequence[str]
+) -> pd.DataFrame:
+    """A row per station and date, with each source's mean and variance in °C, and each predictor."""
+    if absent := [name for columns in (*sources.values(), predictors) for name in columns if name not in data]:
         raise InputError(f"The data has no {', '.join(absent[:5])}.")
     if not isinstance(data, pd.DataFrame):
-        data, sources = _flattened(data, sources, observed, unit)
+        data, sources = _flattened(data, sources, observed, unit, predictors)
     _require_unit(pd.unique(data["unit"]) if "unit" in data else [], unit)
     keys = data.reset_index([name for name in KEY if name in data.index.names and name not in data])
     if "date" not in keys or not len(data) or not sources:
@@ -53,8 +55,9 @@ def summarise(data: Data, sources: Mapping[str, list[str]], observed: str, unit:
             name: to_celsius(data.reindex(columns=columns).to_numpy(float, na_value=np.nan), unit)
             for name, columns in {"": [observed], **sources}.items()
         }
+        given = {f"predictor:{name}": data[name].to_numpy(float, na_value=np.nan) for name in predictors}
     except (ValueError, TypeError) as error:
-        raise InputError(f"Dates must be dates, such as 2026-03-01, and temperatures numbers: {error}") from error
+        raise InputError(f"Dates must be dates, such as 2026-03-01, and values numbers: {error}") from error
     if wrong := [name or observed for name, values in numbers.items() if is_impossible(values).any()]:
         raise InputError(f"{wrong[0]} holds an impossible temperature for °{unit}. Check the unit.")
     rows = {"station": keys["station"].astype(str).to_numpy() if "station" in keys else ONLY_STATION}
@@ -62,14 +65,16 @@ def summarise(data: Data, sources: Mapping[str, list[str]], observed: str, unit:
     for name, values in numbers.items():
         members = pd.DataFrame(values)
         rows |= {f"mean:{name}": members.mean(axis=1).to_numpy(), f"variance:{name}": members.var(axis=1).to_numpy()}
-    table = pd.DataFrame(rows, data.index)
+    table = pd.DataFrame(rows | given, data.index)
+    if np.isinf(table[list(given)]).any(axis=None):
+        raise InputError("A predictor holds an infinite value. Leave such cells empty.")
     if table.duplicated(KEY).any() or table[KEY].isna().any(axis=None):
         raise InputError("Each station and date must be given, and only once. Several sites need a `station` column.")
     return table
 
 
 def _flattened(
-    data: "xarray.Dataset", sources: Mapping[str, list[str]], observed: str, unit: Unit
+    data: "xarray.Dataset", sources: Mapping[str, list[str]], observed: str, unit: Unit, predictors: Sequence[str]
 ) -> tuple[pd.DataFrame, dict[str, list[str]]]:
     if "date" not in data.dims:
         raise InputError("The Dataset needs a `date` dimension.")
@@ -83,6 +88,10 @@ def _flattened(
         values = data[name].transpose(*dimensions, ...).to_numpy().reshape(len(grid), -1)
         members[name] = [name, *(f"{name}[{member}]" for member in range(1, values.shape[1]))]
         columns |= dict(zip(members[name], values.T, strict=True))
+    for name in predictors:
+        if set(data[name].dims) - set(dimensions):
+            raise InputError(f"The predictor {name!r} must have one value for each date and station.")
+        columns[name] = data[name].broadcast_like(data[dimensions]).transpose(*dimensions).to_numpy().ravel()
     flat = {source: [column for name in names for column in members[name]] for source, names in sources.items()}
     return pd.DataFrame(columns, grid), flat
 

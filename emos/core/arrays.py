@@ -1,4 +1,4 @@
-"""Array types, and the two array idioms that many modules need."""
+"""Array types, and the array idioms that many modules need."""
 
 from typing import Any, TypeAlias
 
@@ -17,3 +17,10 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike, otherwise: ArrayLike = n
 def filled(values: Array, otherwise: ArrayLike = 0.0) -> Array:
     """Replace NaN."""
     return np.where(np.isnan(values), otherwise, values)
+
+
+def row_medians(values: Array) -> Array:
+    """Of a table, as one column. NaN is left out."""
+    ordered, present = np.sort(values, axis=1), (~np.isnan(values)).sum(axis=1, keepdims=True)
+    lower, upper = (np.take_along_axis(ordered, np.maximum(present - half, 0) // 2, axis=1) for half in (1, 0))
+    return np.asarray((lower + upper) / 2)

@@ -35,6 +35,17 @@ COLUMNS: dict[str, dict[str, str]] = {
         "value_c": NUMBER,
         "available_at": INSTANT,
     },
+    # Any daily quantity that may bear on the temperature, such as cloud.
+    "predictors": {"station": LABEL, "date": DATE, "predictor": LABEL, "available_at": INSTANT, "value": NUMBER},
+    # How much warmer than at this local `hour` a run expects the rest of the day to get. It is never below 0.
+    "rises": {
+        "station": LABEL,
+        "target": LABEL,
+        "date": DATE,
+        "hour": "int16",
+        "available_at": INSTANT,
+        "value_c": NUMBER,
+    },
     "prices": BIN | {"time": INSTANT} | QUOTE | TERMS,
     # `settled_value` is the temperature that the venue says it settled on, where it says.
     "results": BIN | {"settled_value": NUMBER},
@@ -96,6 +107,8 @@ class Records:
     prices: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["prices"]))
     results: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["results"]))
     reports: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["reports"]))
+    predictors: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["predictors"]))
+    rises: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["rises"]))
     set_aside: pd.DataFrame = field(default_factory=lambda: empty(SET_ASIDE))
     target: str = TMAX.name
 

@@ -4,6 +4,7 @@ In arrays, an instant is a UTC `datetime64[us]` and a date is a `datetime64` at 
 """
 
 import datetime as dt
+import math
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
@@ -30,14 +31,9 @@ def is_public(available_at: Array, decided_at: Array | np.datetime64) -> Array:
     return available_at <= decided_at
 
 
-def first_use(available_at: Array, decisions: Array) -> Array:
-    """For each fact, the position of the first of the ascending `decisions` that may use it.
-
-    A fact that none may use gets `len(decisions)`.
-    """
-    position = np.searchsorted(decisions, available_at)
-    usable = is_public(available_at, decisions[np.minimum(position, len(decisions) - 1)])
-    return np.where(usable, position, len(decisions))
+def count_public(available_at: Array, decided_at: Array) -> Array:
+    """How many of the facts, in ascending order of time, each decision may use. It is `is_public`, counted."""
+    return np.searchsorted(available_at, decided_at, side="right")
 
 
 def instant(moment: dt.datetime) -> np.datetime64:
@@ -123,6 +119,13 @@ class Schedule:
             )
         return moments
 
+    def learning_clock(self, zone: str) -> dt.time:
+        """The pool learns from past prices at the next third hour, so that a few clocks serve every station."""
+        clock = self.clock_in(zone)
+        hour = math.ceil((clock.hour + (clock.replace(hour=0) > dt.time(0))) / 3) * 3
+        return dt.time(hour) if hour < 24 else dt.time(23, 59)
 
+
+NOON = Schedule(dt.time(12))
 _A_MONDAY = np.datetime64("1970-01-05", "us")
 _MIDNIGHT = dt.datetime.combine(dt.date.min, dt.time(0))

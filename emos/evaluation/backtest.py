@@ -10,7 +10,8 @@ from emos.core.errors import InputError, NotEnoughDataError
 from emos.core.quotes import listed_events
 from emos.core.timeline import day_range
 from emos.evaluation.resolved import Resolved, resolve
-from emos.pipeline.forecaster import MIN_VERIFIED_DAYS, Forecaster, Forecasts
+from emos.pipeline.epoch import MIN_VERIFIED_DAYS, Forecasts
+from emos.pipeline.forecaster import Forecaster
 from emos.pipeline.outlook import make_outlook
 
 

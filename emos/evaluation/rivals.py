@@ -21,7 +21,7 @@ def compare_recipes(first: Forecaster, rivals: Sequence[Recipe], wanted: pd.Data
     for recipe in rivals:
         rows += _rows(
             recipe,
-            _scores(Forecaster(first.records, first.stations, recipe, first.schedule, first.leads), wanted),
+            _scores(first.with_recipe(recipe), wanted),
             reference,
         )
     return sorted(rows, key=lambda row: row["lead"])

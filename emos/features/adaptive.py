@@ -1,14 +1,14 @@
 """The adaptive recipe: its features, in the order in which they build on each other."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from emos.core.arrays import Array, filled
-from emos.features import bias, terms
+from emos.core.arrays import Array
+from emos.features import bias, terms, weights
 from emos.features.blend import admitted, consensus
-from emos.features.history import History, Newest
-from emos.features.same_day import worth_of_the_day_so_far
+from emos.features.history import History
+from emos.features.newest import Newest
 
 # A source's first errors were made with no bias known, and say little about its size.
 _DAYS_BEFORE_RESIDUALS, _DAYS_BEFORE_BLEND_RESIDUALS = 2, 3
@@ -16,74 +16,90 @@ _DAYS_BEFORE_RESIDUALS, _DAYS_BEFORE_BLEND_RESIDUALS = 2, 3
 
 @dataclass(frozen=True)
 class Corrected:
-    """What a recipe makes of the sources. Arrays are [day, source], and those of the terms [day]."""
+    """What a recipe makes of the sources. Arrays are [row, source], and those of the terms [row]."""
 
     bias_c: Array
     corrected_c: Array
-    shift_c: Array | None = None
+    voices: Array | None = None
     log_skill: Array | None = None
     mean_terms: dict[str, Array] = field(default_factory=dict)
+    site_terms: dict[str, Array] = field(default_factory=dict)
     scale_terms: dict[str, Array] = field(default_factory=dict)
-    # [day]: how the day's reports move every source, and the share of the uncertainty that they leave.
-    move_c: Array | float = 0.0
-    unknown: Array | float = 1.0
 
 
-def adaptive(history: History, newest: Newest, verified_days: Array, parts: tuple[str, ...]) -> Corrected:
-    constants, observed_c, raw_c = history.constants, history.observed_c, newest.value_c
-    corrected, limit_c = _debiased(history, raw_c, verified_days, parts)
-    absent = np.isnan(corrected.corrected_c)
+@dataclass(frozen=True)
+class _Errors:
+    """[row, source]: each error, how many are known, their long-run mean, typical size and clipping limit."""
 
-    weights = np.ones(raw_c.shape)
+    value_c: Array
+    verified_days: Array
+    long_run_c: Array
+    typical_c: Array
+    limit_c: Array
+
+    def left_by(self, bias_c: Array) -> Array:
+        clipped_c = np.clip(self.value_c - bias_c, -self.limit_c, self.limit_c)
+        return np.where(self.verified_days >= _DAYS_BEFORE_RESIDUALS, clipped_c, np.nan)
+
+
+def adaptive(
+    history: History, newest: Newest, observed_c: Array, verified_days: Array, parts: tuple[str, ...]
+) -> Corrected:
+    """`observed_c` is by row."""
+    errors_c = newest.value_c - observed_c[:, None]
+    long_run_c = bias.long_run_bias(history, errors_c)
+    typical_c = bias.typical_error(history, np.where(verified_days > 0, errors_c - long_run_c, np.nan))
+    limit_c = (
+        history.constants.clip_typical_errors * typical_c if "clipping" in parts else np.full(errors_c.shape, np.inf)
+    )
+    bias_c = _bias(history, newest, _Errors(errors_c, verified_days, long_run_c, typical_c, limit_c), parts)
+    corrected_c = admitted(newest.value_c - bias_c, verified_days, history.constants.probation_days)
+
+    voices = weights.voices(history, corrected_c, typical_c) if "copies" in parts else None
+    skill = None
     if "skill" in parts:
-        squares = np.minimum((corrected.corrected_c - observed_c[:, None]) ** 2, limit_c**2)
-        weights = terms.skill(history, np.where(verified_days >= _DAYS_BEFORE_RESIDUALS, squares, np.nan))
-        corrected = replace(corrected, log_skill=np.log(weights))
-    weights = np.where(absent, 0.0, weights)
-    blend_c = consensus(corrected.corrected_c, weights)
-    residual_c = np.where(verified_days.max(axis=1) >= _DAYS_BEFORE_BLEND_RESIDUALS, observed_c - blend_c, np.nan)
-    scale_c, recent_scale_c = terms.scales(history, residual_c, constants.first_scale_c)
-
-    mean_terms = {}
-    if "residual" in parts:
-        mean_terms["residual"] = terms.latest_residual(history, residual_c, scale_c)
-    if "revision" in parts:
-        mean_terms["revision"] = terms.revision(history, raw_c, weights)
-        mean_terms["foreseen"] = terms.foreseen(history, raw_c, weights)
-
-    watched = ~np.isnan(history.so_far_c)
-    if "same_day" in parts and watched.any():
-        gap_c = history.so_far_c - blend_c
-        share, offset_c = worth_of_the_day_so_far(history, residual_c, gap_c)
-        corrected = replace(corrected, move_c=offset_c + share * filled(gap_c), unknown=1 - share)
-        left_c = np.where(watched, residual_c - corrected.move_c, np.nan)
-        narrower_c, recent_c = terms.scales(
-            history, left_c, scale_c * np.maximum(1 - share, constants.least_unknown_share)
+        squares_c2 = np.minimum((corrected_c - observed_c[:, None]) ** 2, limit_c**2)
+        skill = weights.skill(
+            history, np.where(verified_days >= _DAYS_BEFORE_RESIDUALS, squares_c2, np.nan), newest.horizon_days
         )
-        scale_c, recent_scale_c = np.where(watched, narrower_c, scale_c), np.where(watched, recent_c, recent_scale_c)
+    weight = np.where(np.isnan(corrected_c), 0.0, (1 if voices is None else voices) * (1 if skill is None else skill))
+    blend_c, horizon_days = consensus(corrected_c, weight), consensus(newest.horizon_days, weight)
+    residual_c = np.where(verified_days.max(axis=1) >= _DAYS_BEFORE_BLEND_RESIDUALS, observed_c - blend_c, np.nan)
+    scale_c, recent_share = terms.scales(history, residual_c, horizon_days)
+
+    predictors = {f"predictor {name}": values for name, values in terms.predictor_anomalies(history).items()}
+    mean_terms, latest_c = dict(predictors), terms.latest_residual(history, residual_c, scale_c)
+    if "residual" in parts:
+        mean_terms["residual"] = latest_c
+    if "revision" in parts:
+        mean_terms["revision"] = terms.revision(history, newest.value_c, weight)
+    if "extremes" in parts:
+        mean_terms["warmest"], mean_terms["coldest"] = terms.extremes(history, corrected_c - blend_c[:, None])
+
+    site_terms = {}
+    if "station" in parts:
+        deviations_c = terms.deviations(history, corrected_c, weight)
+        site_terms = {
+            f"source {name}": values for name, values in zip(history.runs.sources, deviations_c.T, strict=True)
+        }
+        site_terms |= predictors | terms.season(history)
 
     scale_terms = {}
     if "scale" in parts:
-        scale_terms["station"] = np.log(scale_c)
-        scale_terms["recent"] = np.log(recent_scale_c / scale_c)
-        scale_terms["age"] = terms.staleness(history, np.where(absent, np.nan, newest.age_hours))
-    return replace(corrected, mean_terms=mean_terms, scale_terms=scale_terms)
+        scale_terms = {"station": np.log(scale_c), "recent": np.log(recent_share)}
+        scale_terms["disagreement"] = terms.unusual_disagreement(history, corrected_c)
+        scale_terms["surprise"] = terms.surprise(history, latest_c, scale_c)
+    log_skill = None if skill is None else np.log(skill)
+    return Corrected(bias_c, corrected_c, voices, log_skill, mean_terms, site_terms, scale_terms)
 
 
-def _debiased(history: History, raw_c: Array, verified_days: Array, parts: tuple[str, ...]) -> tuple[Corrected, Array]:
-    """bias = recent bias + sudden shift + weather bias. Also gives the size at which errors are clipped."""
-    probation_days, has_a_bias = history.constants.probation_days, verified_days >= _DAYS_BEFORE_RESIDUALS
-    errors_c = raw_c - history.observed_c[:, None]
-    long_run_c = bias.long_run_bias(history, errors_c)
-    typical_c = bias.typical_error(history, np.where(verified_days > 0, errors_c - long_run_c, np.nan))
-    limit_c = history.constants.clip_typical_errors * typical_c if "clipping" in parts else np.full(raw_c.shape, np.inf)
-
-    bias_c, shift_c = bias.recent_bias(history, errors_c, long_run_c, limit_c, verified_days), np.zeros(raw_c.shape)
-    if "shifts" in parts:
-        shift_c = bias.sudden_shift(history, np.where(has_a_bias, errors_c - bias_c, np.nan), verified_days)
-        bias_c = bias_c + shift_c
+def _bias(history: History, newest: Newest, errors: _Errors, parts: tuple[str, ...]) -> Array:
+    """Recent bias + drift + weather bias."""
+    bias_c = bias.recent_bias(history, errors.value_c, errors.long_run_c, errors.limit_c, errors.verified_days)
+    if "drift" in parts:
+        bias_c = bias_c + bias.drift(history, errors.left_by(bias_c), newest.horizon_days)
     if "slopes" in parts:
-        weather = bias.unusual_weather(history, admitted(raw_c - bias_c, verified_days, probation_days), typical_c)
-        residuals_c = np.where(has_a_bias, np.clip(errors_c - bias_c, -limit_c, limit_c), np.nan)
-        bias_c = bias_c + bias.weather_bias(history, weather, residuals_c, typical_c)
-    return Corrected(bias_c, admitted(raw_c - bias_c, verified_days, probation_days), shift_c), limit_c
+        corrected_c = admitted(newest.value_c - bias_c, errors.verified_days, history.constants.probation_days)
+        weather = bias.unusual_weather(history, corrected_c, errors.typical_c)
+        bias_c = bias_c + bias.weather_bias(history, weather, errors.left_by(bias_c), errors.typical_c)
+    return bias_c

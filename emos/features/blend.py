@@ -1,4 +1,4 @@
-"""Combining the sources of a day. Arguments are [day, source], with NaN for a source that is absent."""
+"""Combining the sources of a row. Arguments are [row, source], with NaN for a source that is absent."""
 
 import numpy as np
 
@@ -6,29 +6,22 @@ from emos.core.arrays import Array, filled, ratio
 
 
 def consensus(values: Array, weights: Array | float = 1.0) -> Array:
-    """[day]: Σ weight·value ÷ Σ weight, over the sources present."""
+    """[row]: Σ weight·value ÷ Σ weight, over the sources present."""
     weights = np.where(np.isnan(values), 0.0, weights)
     return ratio((filled(values) * weights).sum(axis=1), weights.sum(axis=1))
 
 
 def count_present(values: Array) -> Array:
-    """[day]."""
+    """[row]."""
     return np.asarray((~np.isnan(values)).sum(axis=1))
 
 
-def median_of_sources(values: Array) -> Array:
-    """[day, 1]."""
-    ordered, present = np.sort(values, axis=1), count_present(values)[:, None]
-    lower, upper = (np.take_along_axis(ordered, np.maximum(present - half, 0) // 2, axis=1) for half in (1, 0))
-    return np.asarray((lower + upper) / 2)
-
-
 def deviation_of_sources(values: Array) -> Array:
-    """[day]: the root mean square distance from the day's mean."""
+    """[row]: the root mean square distance from the day's mean."""
     return np.asarray(np.sqrt(consensus((values - consensus(values)[:, None]) ** 2)))
 
 
 def admitted(values: Array, verified_days: Array, probation_days: int) -> Array:
-    """[day, source]: the values without those of sources on probation, unless there are no others."""
+    """[row, source]: the values without those of sources on probation, unless there are no others."""
     proven = ~np.isnan(values) & (verified_days >= probation_days)
     return np.where(proven | ~proven.any(axis=1, keepdims=True), values, np.nan)

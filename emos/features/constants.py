@@ -22,19 +22,29 @@ class Constants:
 
     # Bias.
     long_run_bias: Memory = Memory(200)
-    recent_bias: Memory = Memory(20, 3)
+    recent_bias: Memory = Memory(35, 6)
     typical_error: Memory = Memory(60, 3)
     first_mean_absolute_error_c: float = 1.2
-    clip_typical_errors: float = 2.0
+    clip_typical_errors: float = 1.4
     window_half_days: int = 7
     window_prior_days: float = 10
 
-    # Sudden shifts. A departure begins to be believed at the first number of typical errors, and is at the second.
-    sudden_shift: Memory = Memory(1.5, 0.2)
-    lasting_shift: Memory = Memory(6)
-    shift_gate_typical_errors: tuple[float, float] = (2.0, 3.0)
-    shift_clip_typical_errors: float = 4.0
-    shift_after_days: int = 20
+    # By horizon: from a run's start to the end of the day that it forecasts.
+    horizon_knots_days: tuple[float, ...] = (1.0, 2.0, 3.0, 4.0)
+    error_growth_per_day: float = 0.12
+    drift: Memory = Memory(60, 20)
+    horizon_skill: Memory = Memory(25, 30)
+    horizon_scale: Memory = Memory(40, 30)
+
+    # Near-copies.
+    likeness_half_life_days: float = 30
+    likeness_share: float = 0.05
+
+    # The station's own terms.
+    predictor_mean: Memory = Memory(12)
+    predictor_size: Memory = Memory(120)
+    predictor_clip_sizes: float = 3.0
+    deviation_gain: float = 2.0
 
     # Slopes on the weather.
     anomaly_half_lives_days: tuple[float, ...] = (0.7, 3, 15)
@@ -49,7 +59,7 @@ class Constants:
 
     # Terms of the mean.
     latest: Memory = Memory(0.3, 0.2)
-    usual: Memory = Memory(30, 3)
+    usual_half_life_days: float = 30
     residual_clip_scales: float = 2.5
 
     # Terms of the spread.
@@ -57,11 +67,10 @@ class Constants:
     station_scale: Memory = Memory(40, 5)
     recent_scale: Memory = Memory(8, 3)
     first_scale_c: float = 1.0
+    least_deviation_c: float = 0.25
     scale_clip_scales: float = 5.0
 
     # The same day.
-    same_day: Memory = Memory(40)
-    same_day_ridge_c2: float = 1.0
-    same_day_least_days: float = 5
-    least_unknown_share: float = 0.2
+    trend_hours: int = 3
+    usual_rise_half_life_days: float = 20
     chance_of_less_least_days: int = 20

@@ -1,151 +1,148 @@
-"""One station's past as it looked from each day's decision. Every feature starts here."""
+"""One station's past, and what each decision could know of it. Every feature starts here.
 
+Features are computed for rows: a day, and a moment of deciding about it. The first rows are the
+same whatever is asked: every day, at local noon of each training lead. They alone teach, so one
+history serves any hour, and a forecast does not depend on which others are asked for.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from emos.core.arrays import Array, filled, ratio
-from emos.core.timeline import DAY, HOUR, UNDOCUMENTED_RUN_DELAY, first_use, instants, is_public
+from emos.core.timeline import DAY, count_public, instants, is_public
 from emos.features.constants import Constants, Memory
 from emos.features.decay import decaying_sum
-from emos.features.screening import screen
-
-# A run with fewer members than this share of its source's recent runs is still arriving.
-_COMPLETE_SHARE = 0.8
+from emos.features.runs import Runs
 
 
 @dataclass(frozen=True)
-class Runs:
-    """A station's runs, least preferred first: a complete run beats any other, then a newer one."""
+class Rows:
+    """[row]: a day's position in the history, its lead, and the moment of deciding.
 
-    sources: tuple[str, ...]
-    source: Array
-    date: Array
-    available_at: Array
-    aged_from: Array
-    value_c: Array
-    variance: Array
-    whole_day: Array
+    `so_far_c` is the day's highest report by then, where reports cover the day so far.
+    """
+
+    day: Array
+    lead: Array
+    decided_at: Array
+    so_far_c: Array
 
     @classmethod
-    def of(cls, forecasts: pd.DataFrame) -> "Runs":
-        available_at = instants(forecasts["available_at"])
-        init_time = instants(forecasts["init_time"])
-        began = np.where(np.isnat(init_time), available_at - UNDOCUMENTED_RUN_DELAY, init_time)
-        source, names = pd.factorize(forecasts["source"].astype(str), sort=True)
-        complete = _is_complete(source, available_at, forecasts["members"].to_numpy())
-        order = np.lexsort((available_at, began, complete))
-        columns = [forecasts[name].to_numpy() for name in ("value_c", "variance", "whole_day")]
-        arrays = (source, instants(forecasts["date"]), available_at, np.fmin(init_time, available_at), *columns)
-        return cls(tuple(names), *(values[order] for values in arrays))
+    def of(cls, day: Array, lead: int, decided_at: Array, so_far_c: ArrayLike = np.nan) -> "Rows":
+        return cls(day, np.full(len(day), lead), decided_at, np.full(len(day), so_far_c))
 
-
-@dataclass(frozen=True)
-class Newest:
-    """The newest run of each source for each day, as [day, source] arrays with NaN for none."""
-
-    value_c: Array
-    variance: Array
-    age_hours: Array
-    # The values that lay far from the other sources', and are NaN above.
-    set_aside_c: Array
-    # [day]: the sources are far apart, and it cannot be told which is wrong.
-    disputed: Array
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        return cls(**{name: np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])})
 
 
 @dataclass(frozen=True)
 class History:
-    """Consecutive days, each with its decision and its observation."""
+    """`dates` are consecutive. `rows` begins with all of them at the first of `leads`, then at the next."""
 
     runs: Runs
+    predictors: Runs
+    # [day]
     dates: Array
-    decided_at: Array
+    ends: Array
     observed_c: Array
     observed_at: Array
-    # The day's highest report by its decision, where the reports cover the day so far.
-    so_far_c: Array
-    lead: int
+    leads: tuple[int, ...]
+    rows: Rows
     constants: Constants
 
-    def newest(self, days_later: int = 0) -> Newest:
-        """Each day's runs as they stood at the decision for the day `days_later` after it.
+    def taught(self, values: Array) -> Array:
+        """[lead, day, ...]: the teaching rows of [row, ...] values."""
+        shape = (len(self.leads), len(self.dates))
+        return values[: shape[0] * shape[1]].reshape(*shape, *values.shape[1:])
 
-        A run that began after local midnight counts only where reports cover the hours before it.
-        """
-        runs, days = self.runs, len(self.dates)
-        day = (runs.date - self.dates[0]) // DAY
-        decided_at = self.decided_at[np.minimum(day + days_later, days - 1)]
-        earlier_hours_c = self.so_far_c[day] if days_later == 0 else np.full(len(day), np.nan)
-        covers_the_day = runs.whole_day | ~np.isnan(earlier_hours_c)
-        usable = np.flatnonzero((day + days_later < days) & is_public(runs.available_at, decided_at) & covers_the_day)
+    def daily(self, values: Array) -> Array:
+        """[day, ...]: the mean over the leads that have a value, so that every day counts once."""
+        taught = self.taught(values)
+        return ratio(filled(taught).sum(axis=0), (~np.isnan(taught)).sum(axis=0))
 
-        # Runs are in rising order of preference, so the best is the last usable one. −1 picks the NaN added below.
-        chosen = np.full((days, len(runs.sources)), -1)
-        np.maximum.at(chosen, (day[usable], runs.source[usable]), usable)
-        of_the_day_c = np.where(runs.whole_day, runs.value_c, np.maximum(runs.value_c, earlier_hours_c))
-        columns = (of_the_day_c, runs.variance, (decided_at - runs.aged_from) / HOUR)
-        value_c, variance, age_hours = (np.append(values, np.nan)[chosen] for values in columns)
-
-        screened = screen(value_c, self.constants)
-        set_aside_c = np.where(screened.set_aside, value_c, np.nan)
-        for values in (value_c, variance, age_hours):
-            values[screened.set_aside] = np.nan
-        return Newest(value_c, variance, age_hours, set_aside_c, screened.disputed)
+    def running_total(self, daily: Array, half_life_days: float) -> Array:
+        """[known, ...]: the decaying sum of [day, ...] values after 0, 1, 2… days have become public."""
+        total = decaying_sum(filled(daily[self.arrival_order]), half_life_days)
+        return np.concatenate([np.zeros_like(total[:1]), total])
 
     @cached_property
-    def verified_from(self) -> Array:
-        """For each day, the first day whose decision may use its observation."""
-        return first_use(self.observed_at, self.decided_at)
+    def arrival_order(self) -> Array:
+        return np.argsort(self.observed_at, kind="stable")
 
-    def verified_total(self, values: Array, half_life_days: float = np.inf) -> Array:
-        """At each decision, the decaying sum of the values whose day's observation is public by then."""
-        days = len(values)
-        arrived = self._arrival @ filled(values).reshape(days, -1)
-        return decaying_sum(arrived[:days].reshape(values.shape), half_life_days)
+    @cached_property
+    def known(self) -> Array:
+        """[row]: how many days' observations are public at its decision."""
+        return count_public(self.observed_at[self.arrival_order], self.rows.decided_at)
 
-    def verified_sum(self, values: Array, half_life_days: float = np.inf) -> tuple[Array, Array]:
-        """`verified_total`, with the weight of the values in it that are not NaN."""
-        both = self.verified_total(np.stack([values, ~np.isnan(values)], axis=1), half_life_days)
+    def verified_sum(self, daily: Array, half_life_days: float = np.inf) -> tuple[Array, Array]:
+        """[row, ...]: the decaying sum of the [day, ...] values that are public by then, and their weight."""
+        both = self.running_total(np.stack([daily, ~np.isnan(daily)], axis=1), half_life_days)[self.known]
         return both[:, 0], both[:, 1]
 
     def verified_mean(self, values: Array, memory: Memory, prior: ArrayLike = 0.0) -> Array:
-        """(decaying sum + prior days · prior) ÷ (decaying count + prior days), or the prior while both are 0."""
-        total, weight = self.verified_sum(values, memory.half_life_days)
-        return ratio(total + np.multiply(memory.prior_days, prior), weight + memory.prior_days, prior)
+        """[row, ...]: the decaying mean over all leads, shrunk toward `prior`."""
+        return _shrunk(*self.verified_sum(self.daily(values), memory.half_life_days), memory, prior)
 
-    @cached_property
-    def _arrival(self) -> sparse.csr_array:
-        """Moves each day's value to the day on which it becomes known, or past the last day."""
+    def verified_mean_by_horizon(self, values: Array, horizon_days: Array, memory: Memory, prior: ArrayLike) -> Array:
+        """[row, ...]: the decaying mean over the runs that looked about as far ahead, shrunk toward `prior`.
+
+        A value is shared between the two knots on either side of its horizon, and read back from them.
+        """
+        knots = self.constants.horizon_knots_days
+        total, weight = np.zeros((2, *values.shape))
+        for at_knot in np.eye(len(knots)):
+            share = filled(np.interp(horizon_days, knots, at_knot))
+            if share.any():
+                taught, shares = self.taught(values), self.taught(share)
+                daily = np.stack(
+                    [(shares * filled(taught)).sum(axis=0), (shares * ~np.isnan(taught)).sum(axis=0)], axis=1
+                )
+                both = self.running_total(daily, memory.half_life_days)[self.known]
+                total += share * both[:, 0]
+                weight += share * both[:, 1]
+        return _shrunk(total, weight, memory, prior)
+
+    def earlier_mean(self, values: Array, half_life_days: float) -> Array:
+        """[row]: the decaying mean of the days before, at the row's own lead. For what needs no observation."""
+        day_by_lead = self.taught(values).T
+        total, weight = (decaying_sum(part, half_life_days) for part in (filled(day_by_lead), ~np.isnan(day_by_lead)))
+        return self._of_the_day_before(ratio(total, weight).T)
+
+    def day_before(self, values: Array) -> Array:
+        """[row, ...]: the values of the day before, at noon of the row's own lead."""
+        return self._of_the_day_before(self.taught(values))
+
+    def seasonal_sum(self, daily: Array, half_window_days: int) -> tuple[Array, Array]:
+        """[row, ...]: the sum and count of the public [day, ...] values near the row's time of year, in any year."""
         days = len(self.dates)
-        return sparse.csr_array((np.ones(days), (self.verified_from, np.arange(days))), (days + 1, days))
-
-    def seasonal_sum(self, values: Array, half_window_days: int) -> tuple[Array, Array]:
-        """The sum and count of the verified `values` near each day's time of year, in any year."""
-        days = np.arange(len(values))
-        # One sentinel day, never verified, stands for every day outside the history.
-        verified_from = np.append(self.verified_from, len(values))
-        present = np.concatenate([~np.isnan(values), np.zeros_like(values[:1], bool)])
-        padded = np.where(present, np.concatenate([values, values[:1]]), 0.0)
-        total, count = np.zeros(values.shape), np.zeros(values.shape)
-        for years in range(len(values) // 365 + 2):
-            same_day = instants(pd.Series(self.dates) - pd.DateOffset(years=years))
-            near = ((same_day - self.dates[0]) // DAY)[:, None] + np.arange(-half_window_days, half_window_days + 1)
-            near = np.where((near >= 0) & (near < len(values)), near, len(values))
-            near = np.where(verified_from[near] <= days[:, None], near, len(values))
-            total += padded[near].sum(axis=1)
+        # One day more, which has no value, stands for every day that is outside the history or not yet public.
+        padded = np.concatenate([daily, np.full_like(daily[:1], np.nan)])
+        values, present = filled(padded), ~np.isnan(padded)
+        total, count = np.zeros((2, len(self.rows.day), *daily.shape[1:]))
+        for years in range(days // 365 + 2):
+            same_day = (instants(pd.Series(self.dates) - pd.DateOffset(years=years)) - self.dates[0]) // DAY
+            near = same_day[self.rows.day, None] + np.arange(-half_window_days, half_window_days + 1)
+            public = is_public(self.observed_at[near.clip(0, days - 1)], self.rows.decided_at[:, None])
+            near = np.where((near >= 0) & (near < days) & public, near, days)
+            total += values[near].sum(axis=1)
             count += present[near].sum(axis=1)
         return total, count
 
+    @cached_property
+    def _lead_position(self) -> Array:
+        return np.searchsorted(self.leads, self.rows.lead)
 
-def _is_complete(source: Array, available_at: Array, members: Array) -> Array:
-    complete = np.ones(len(members), bool)
-    for ensemble in np.unique(source[members > 1]):
-        rows = np.flatnonzero(source == ensemble)
-        rows = rows[np.lexsort((-members[rows], available_at[rows]))]
-        usual = pd.Series(members[rows], index=available_at[rows]).rolling("7D").max().to_numpy()
-        complete[rows] = members[rows] >= _COMPLETE_SHARE * usual
-    return complete
+    def _of_the_day_before(self, lead_by_day: Array) -> Array:
+        padded = np.concatenate([np.full_like(lead_by_day[:, :1], np.nan), lead_by_day], axis=1)
+        return np.asarray(padded[self._lead_position, self.rows.day])
+
+
+def _shrunk(total: Array, weight: Array, memory: Memory, prior: ArrayLike) -> Array:
+    """(total + prior days · prior) ÷ (weight + prior days), or the prior while both are 0."""
+    return ratio(total + np.multiply(memory.prior_days, prior), weight + memory.prior_days, prior)

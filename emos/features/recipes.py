@@ -9,7 +9,20 @@ from emos.features.constants import Constants
 
 DEFAULT_RECIPE = "adaptive"
 # What `adaptive` adds to a decaying bias. `adaptive-slopes` is the recipe without that part.
-PARTS = ("clipping", "shifts", "slopes", "skill", "residual", "revision", "scale", "rounding", "same_day")
+PARTS = (
+    "clipping",
+    "drift",
+    "slopes",
+    "skill",
+    "copies",
+    "station",
+    "residual",
+    "extremes",
+    "revision",
+    "scale",
+    "rounding",
+    "same_day",
+)
 
 
 @dataclass(frozen=True)

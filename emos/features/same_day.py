@@ -1,38 +1,100 @@
-"""What the day's own reports say about its high. Arrays are [day]."""
+"""What a day's own reports say about its high, at one decision on each day. Arrays are [day]."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from emos.core.arrays import Array, ratio
+from emos.core.arrays import Array, filled, ratio
+from emos.core.settlement.observed import settled_c
+from emos.core.settlement.reports import Reports
+from emos.core.stations import Rule
+from emos.core.timeline import DAY, HOUR, count_public
 from emos.distributions.forecast import LEAST_CHANCE_OF_LESS
-from emos.features.history import History
+from emos.features.constants import Constants
+from emos.features.decay import decaying_sum
 
 # Closer than this, two temperatures are one whole degree in either unit.
 _SAME_DEGREE = 0.3
 
 
-def worth_of_the_day_so_far(history: History, residual_c: Array, gap_c: Array) -> tuple[Array, Array]:
-    """The share and offset in residual ≈ offset + share · gap, by a decaying regression at this hour here.
+@dataclass(frozen=True)
+class Outcomes:
+    """How each day ended: its observation, and by how many degrees that lay over the bin that paid."""
 
-    The gap is the highest report so far less the blend. The share is near 0 at dawn and 1 by
-    evening. Both are 0 on a day without reports.
+    observed_c: Array
+    observed_at: Array
+    over_the_bin: Array
+    paid_at: Array
+
+
+@dataclass(frozen=True)
+class DaySoFar:
+    """`floor_c` is the highest report, as the rule would settle it. `signs` are NaN unless reports cover the day."""
+
+    floor_c: Array
+    covered: Array
+    chance_of_less: Array
+    signs: dict[str, Array]
+
+
+def day_so_far(
+    reports: Reports,
+    dates: Array,
+    starts: Array,
+    decided_at: Array,
+    rule: Rule,
+    outcomes: Outcomes,
+    constants: Constants,
+) -> DaySoFar:
+    reports = reports[(reports.date >= dates[0]) & (reports.date <= dates[-1])]
+    seen = reports.standing(decided_at[(reports.date - dates[0]) // DAY])
+    seen = seen[~seen.spikes()]
+    counted = seen[seen.routine] if rule.counts == "routine_reports" else seen
+    floor_c = settled_c(counted.highest(dates), rule)
+    covered = counted.cover(dates, starts, decided_at) & ~np.isnan(floor_c)
+
+    now_c = temperature_before(seen, decided_at, hours=0)
+    rise_c = np.where(covered, np.maximum(outcomes.observed_c - floor_c, 0), np.nan)
+    signs = {
+        "fall": floor_c - now_c,
+        "trend": now_c - temperature_before(seen, decided_at, constants.trend_hours),
+        # How much more has come after this hour here, lately. It stands for the station and the season.
+        "usual rise": ratio(
+            *_verified_sum(rise_c, outcomes.observed_at, decided_at, constants.usual_rise_half_life_days)
+        ),
+    }
+    known = covered & ~np.isnan(signs["usual rise"])
+    signs = {name: np.where(known, values, np.nan) for name, values in signs.items()}
+    return DaySoFar(floor_c, covered, chance_of_less(floor_c, decided_at, outcomes, constants), signs)
+
+
+def temperature_before(seen: Reports, decided_at: Array, hours: int) -> Array:
+    """The temperature that many hours before each decision's latest report, between the reports on either side."""
+    if not len(seen.time):
+        return np.full(len(decided_at), np.nan)
+    latest = seen.time[np.maximum(count_public(seen.time, decided_at) - 1, 0)]
+    return np.asarray(
+        np.interp((latest - seen.time[0]) / HOUR - hours, (seen.time - seen.time[0]) / HOUR, seen.celsius)
+    )
+
+
+def chance_of_less(floor_c: Array, decided_at: Array, outcomes: Outcomes, constants: Constants) -> Array:
+    """The share of days that were observed below their floor at this hour, plus the share paid below the observation.
+
+    A few days count as a part of many. It lies from 0.5% to 50%, and is NaN on a day with no report.
     """
-    constants, both_known = history.constants, ~np.isnan(gap_c) & ~np.isnan(residual_c)
-    x, y = np.where(both_known, gap_c, np.nan), np.where(both_known, residual_c, np.nan)
-    mean_x, mean_y = (history.verified_mean(values, constants.same_day) for values in (x, y))
-    sum_xy, days = history.verified_sum(x * y, constants.same_day.half_life_days)
-    sum_xx = history.verified_total(x * x, constants.same_day.half_life_days)
-    covariance, variance = sum_xy - days * mean_x * mean_y, sum_xx - days * mean_x**2
-    share = np.clip(ratio(covariance, variance + constants.same_day_ridge_c2, 0.0), 0, 1)
-    usable = ~np.isnan(gap_c) & (days >= constants.same_day_least_days)
-    return share * usable, (mean_y - share * mean_x) * usable
+    chance = np.zeros(len(floor_c))
+    corrected = (floor_c - outcomes.observed_c, outcomes.observed_at)
+    for excess, known_at in (corrected, (outcomes.over_the_bin, outcomes.paid_at)):
+        fell, days = _verified_sum(
+            np.where(np.isnan(excess), np.nan, excess > _SAME_DEGREE), known_at, decided_at, np.inf
+        )
+        chance += fell / np.maximum(days, constants.chance_of_less_least_days)
+    return np.where(np.isnan(floor_c), np.nan, np.clip(chance, LEAST_CHANCE_OF_LESS, 0.5))
 
 
-def share_of_days_that_fell(history: History, excess: Array) -> Array:
-    """The share of verified days on which `excess` was a degree or more. A few days count as a part of many."""
-    fell, days = history.verified_sum(np.where(np.isnan(excess), np.nan, excess > _SAME_DEGREE))
-    return np.asarray(fell / np.maximum(days, history.constants.chance_of_less_least_days))
-
-
-def chance_of_less(floor_c: Array, corrected: Array, paid_on_less: Array) -> Array:
-    """The shares of days corrected downward and paid on less, added, from 0.5% to 50%. NaN with no report."""
-    return np.where(np.isnan(floor_c), np.nan, np.clip(corrected + paid_on_less, LEAST_CHANCE_OF_LESS, 0.5))
+def _verified_sum(values: Array, known_at: Array, decided_at: Array, half_life_days: float) -> tuple[Array, Array]:
+    order = np.argsort(known_at, kind="stable")
+    running = decaying_sum(np.column_stack([filled(values), ~np.isnan(values)])[order], half_life_days)
+    total, days = np.vstack([np.zeros(2), running])[count_public(known_at[order], decided_at)].T
+    return total, days

@@ -14,6 +14,7 @@ DAY = {
     "decided_at": INSTANT,
     "observed_c": NUMBER,
     "observed_at": INSTANT,
+    "teaches": "bool",
     "disputed": "bool",
     **dict.fromkeys(("verified_days", "sources", "usual_sources"), NUMBER),
     **dict.fromkeys(("between_variance", "within_variance", "absence_variance"), NUMBER),
@@ -28,10 +29,12 @@ _PREFIXES = {
     "age_hours": "age_hours:",
     "set_aside_c": "set_aside:",
     "bias_c": "bias:",
-    "shift_c": "shift:",
     "corrected_c": "forecast:",
     "log_skill": "skill:",
+    "log_voice": "voice:",
     "mean_terms": "mean:",
+    "site_terms": "own:",
+    "day_so_far": "today:",
     "scale_terms": "scale:",
 }
 _SPELLED = {"between_variance": "variance:between", "within_variance": "variance:within"}
@@ -47,14 +50,17 @@ class Features:
     raw_variance: pd.DataFrame
     age_hours: pd.DataFrame
     set_aside_c: pd.DataFrame
-    # [row, source]: `bias_c` includes `shift_c`. `corrected_c` is NaN for a source that takes no part.
+    # [row, source]: `corrected_c` is NaN for a source that takes no part.
     bias_c: pd.DataFrame
-    shift_c: pd.DataFrame
     corrected_c: pd.DataFrame
     log_skill: pd.DataFrame
-    # [row, term]: the linear terms of μ and of log σ.
+    log_voice: pd.DataFrame
+    # [row, term]: the linear terms of μ, those on which each site has its own coefficients, and those of log σ.
     mean_terms: pd.DataFrame
+    site_terms: pd.DataFrame
     scale_terms: pd.DataFrame
+    # [row, sign]: what the day's reports say, on same-day rows that have them.
+    day_so_far: pd.DataFrame
 
     def __post_init__(self) -> None:
         require_columns(self.days, DAY | SITE)
@@ -90,4 +96,4 @@ class Features:
             tables[name] = flat[list(columns)].rename(columns=columns).astype(float)
         days = flat.rename(columns={spelled: name for name, spelled in _SPELLED.items()})
         days = days.reindex(columns=list(DAY | SITE))
-        return cls(days.assign(disputed=days["disputed"].eq(True)), **tables)
+        return cls(days.assign(disputed=days["disputed"].eq(True), teaches=days["teaches"].eq(True)), **tables)

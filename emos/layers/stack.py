@@ -55,28 +55,20 @@ class Layers(BaseModel):
 
 
 class Learner:
-    """The `observed` forecasts, with their sources' centres, and the resolved `bins` are one lead's replayed past."""
+    """Recalibration and confidence, from one lead's `observed` forecasts and their [row, source] centres."""
 
-    def __init__(
-        self, observed: pd.DataFrame, centres_c: Array, bins: pd.DataFrame, lead: int, *, recalibrate: bool
-    ) -> None:
+    def __init__(self, observed: pd.DataFrame, centres_c: Array, lead: int, *, recalibrate: bool) -> None:
         self._lead, self._recalibrate = lead, recalibrate
         classes = (class_probabilities(observed), class_disagreement(observed, centres_c), class_outcomes(observed))
         self._days = _Past(observed["date"], observed["observed_at"], *classes)
-        self._events = {}
-        for venue, ladders in bins.assign(p_raw=bin_probability(bins)).groupby("venue"):
-            first = ladders.drop_duplicates("event")
-            matrices = (as_matrix(ladders, column) for column in ("p_market", "p_raw", "won"))
-            self._events[venue] = _Past(first["date"], first["resolved_at"], *matrices)
         self._weekly: dict[np.datetime64, tuple[Trial | None, Confidence | None]] = {}
 
-    def at(self, cutoff: np.datetime64) -> Layers:
+    def at(self, cutoff: np.datetime64, events: "PastEvents") -> Layers:
         """Pools are refitted daily. Recalibration and confidence are fitted on Monday, and fixed for the week."""
         monday = period_start(np.array([cutoff]), 7)[0]
         if monday not in self._weekly:
             self._weekly[monday] = self._on_monday(monday)
-        known = {venue: past.known_at(cutoff)[1:] for venue, past in self._events.items()}
-        known = {venue: matrices for venue, matrices in known.items() if len(matrices[0])}
+        known = events.known_at(cutoff)
         return Layers(
             cutoff=moment_of(cutoff),
             lead=self._lead,
@@ -92,6 +84,22 @@ class Learner:
         if trial and trial.adopted:
             probability = trial.adopted.apply(probability)
         return trial, fit_confidence(probability.ravel(), disagreement.ravel(), outcome.ravel())
+
+
+class PastEvents:
+    """Resolved `bins` of one lead and time of day, which the pools learn from."""
+
+    def __init__(self, bins: pd.DataFrame) -> None:
+        self._by_venue = {}
+        for venue, ladders in bins.assign(p_raw=bin_probability(bins)).groupby("venue"):
+            first = ladders.drop_duplicates("event")
+            matrices = (as_matrix(ladders, column) for column in ("p_market", "p_raw", "won"))
+            self._by_venue[venue] = _Past(first["date"], first["resolved_at"], *matrices)
+
+    def known_at(self, cutoff: np.datetime64) -> dict[str, list[Array]]:
+        """For each venue, the market's probabilities, the model's and the outcomes, as [event, bin]."""
+        known = {venue: past.known_at(cutoff)[1:] for venue, past in self._by_venue.items()}
+        return {venue: matrices for venue, matrices in known.items() if len(matrices[0])}
 
 
 class _Past:

@@ -1,7 +1,7 @@
 """The model's equations, and their derivatives.
 
-    w_m ∝ exp(logit_m + γ·skill_m), over the sources present
-    μ   = a + Σ w_m·(f_m − offset_m) + Σ θ·mean terms + δ_site
+    w_m ∝ voice_m · exp(logit_m + γ·skill_m), over the sources present
+    μ   = a + Σ w_m·(f_m − offset_m) + Σ θ·mean terms + Σ δ_site·site terms
     σ²  = (c + d₁·between + d₂·within)·exp(2·Σ φ·scale terms) + absence
 
 Parameters are free real numbers, grouped in blocks, so no value of them is invalid. A layout names
@@ -23,10 +23,25 @@ Layout: TypeAlias = Mapping[str, tuple[str, ...]]
 Parameters: TypeAlias = Mapping[str, Array]
 
 VARIANCE_TERMS = ("constant", "between", "within")
+# The site term that is 1 in every row.
+CONSTANT = "constant"
+_TIMES = " × "
 NU_BOUNDS = (3.0, 40.0)
 # Keeps σ positive on days that have no uncertainty left.
 MIN_SIGMA_C = 0.05
 _MAX_LOG = 30.0
+
+
+def site_parameter(site: str, term: str) -> str:
+    return site if term == CONSTANT else f"{site}{_TIMES}{term}"
+
+
+def sites_and_terms(layout: Layout) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The site block holds every term of the first site, then every term of the next."""
+    pairs = [name.partition(_TIMES) for name in layout.get("site", ())]
+    return tuple(dict.fromkeys(site for site, _, _ in pairs)), tuple(
+        dict.fromkeys(term or CONSTANT for _, _, term in pairs)
+    )
 
 
 def nu_of(free: float) -> float:
@@ -47,10 +62,12 @@ class Inputs:
     corrected_c: Array
     present: Array
     log_skill: Array
+    log_voice: Array
     # [term, row]
     mean_terms: Array
     variance_terms: Array
     scale_terms: Array
+    site_terms: Array
     # [row]
     absence_variance: Array
     site: Array
@@ -72,15 +89,19 @@ class Inputs:
 
         days, corrected_c = features.days, ordered(features.corrected_c, layout["weight"])
         leads = tuple(dict.fromkeys(name.partition("/")[0] for name in layout.get("lead_variance", ())))
+        sites, site_terms = sites_and_terms(layout)
         return cls(
             corrected_c=filled(corrected_c),
             present=(~np.isnan(corrected_c)).astype(float),
             log_skill=filled(ordered(features.log_skill, layout["weight"] if "skill" in layout else ())),
+            log_voice=filled(ordered(features.log_voice, layout["weight"])),
+            site_terms=filled(ordered(features.site_terms, site_terms), 0.0)
+            + np.reshape([name == CONSTANT for name in site_terms], (-1, 1)),
             mean_terms=filled(ordered(features.mean_terms, layout.get("mean", ()))),
             variance_terms=np.vstack([np.ones(len(days)), days["between_variance"], days["within_variance"]]),
             scale_terms=filled(ordered(features.scale_terms, layout.get("scale", ()))),
             absence_variance=days["absence_variance"].to_numpy(float),
-            site=positions(days["site"], layout.get("site", ())),
+            site=positions(days["site"], sites),
             lead=positions(days["lead"], leads),
         )
 
@@ -103,16 +124,17 @@ def evaluate(parameters: Parameters, inputs: Inputs) -> Evaluation:
 
 
 def site_effect(parameters: Parameters, inputs: Inputs) -> Array:
-    """δ of each row's site."""
-    return np.asarray(np.append(parameters["site"], 0.0)[inputs.site])
+    """Σ δ·site terms, with the δ of each row's own site."""
+    terms = len(inputs.site_terms)
+    term_by_site = np.append(parameters["site"], np.zeros(terms)).reshape(-1, terms).T
+    return np.asarray(np.einsum("tr,tr->r", term_by_site.take(inputs.site, axis=1), inputs.site_terms))
 
 
 def _location(parameters: Parameters, inputs: Inputs) -> tuple[Array, Array, dict[str, Array]]:
-    """The site block is left out of the derivatives: each row's is 1 at its own site."""
-    logits = parameters["weight"][:, None]
+    """The site block is left out of the derivatives: each row's are its site terms, at its own site."""
+    logits = inputs.log_voice + parameters["weight"][:, None]
     if "skill" in parameters:
-        logits = parameters["skill"] * inputs.log_skill
-        logits += parameters["weight"][:, None]
+        logits += parameters["skill"] * inputs.log_skill
     weights = _bounded_exp(logits) * inputs.present
     weights /= weights.sum(axis=0)
     values = inputs.corrected_c - parameters["offset"][:, None] if "offset" in parameters else inputs.corrected_c

@@ -14,15 +14,17 @@ from emos.core.arrays import Array
 from emos.features.recipes import Recipe
 from emos.features.table import Features
 from emos.model import equations
+from emos.model.rest_of_day import RestOfDay
 
 
 class Level(BaseModel):
-    """One cross-validation verdict. `gain_c` is the fall in mean held-out CRPS, in °C."""
+    """One validation's verdict. `gain_c` is the fall in mean held-out CRPS, and `ridge` the shrinkage chosen."""
 
     name: Literal["L1", "L2"]
     adopted: bool
     gain_c: float
     decided_on: dt.date
+    ridge: float | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Fit(BaseModel):
     iterations: int
     training_crps_c: dict[int, float]
     parameters: dict[str, dict[str, float]]
+    # For same-day forecasts at one time of day.
+    rest_of_day: RestOfDay | None = None
 
     @cached_property
     def id(self) -> str:
@@ -63,6 +67,16 @@ class Fit(BaseModel):
         }
 
     def predict(self, features: Features) -> Prediction:
+        prediction, signs = self._day_ahead(features), features.day_so_far.dropna()
+        if self.rest_of_day is None or signs.empty:
+            return prediction
+        day_ahead = prediction.parameters.loc[signs.index]
+        parameters = self.rest_of_day.predict(day_ahead, features.days.loc[signs.index, "floor_c"], signs)
+        moved_c = (parameters["mu_c"] - day_ahead["mu_c"]).reindex(features.days.index, fill_value=0.0)
+        parameters = parameters.combine_first(prediction.parameters).loc[features.days.index, list(day_ahead)]
+        return Prediction(parameters, prediction.weights, prediction.terms_c.assign(reports=moved_c))
+
+    def _day_ahead(self, features: Features) -> Prediction:
         layout = {block: tuple(values) for block, values in self.parameters.items()}
         free = {block: _free(block, np.array(list(values.values()))) for block, values in self.parameters.items()}
         # A source that the fit never saw gets a middling weight and no offset.

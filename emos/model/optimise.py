@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
-from scipy import linalg, optimize, sparse
+from scipy import optimize, sparse
 
 from emos.core.arrays import Array
 from emos.distributions.kernels import Family, TabulatedCrps
+from emos.model.curvature import Curvature
 from emos.model.equations import Inputs, Layout, Parameters, evaluate, free_nu, nu_of
 
 # Each block's ridge, in °C of total CRPS. One day's row carries a curvature of about 0.5, so a
@@ -23,18 +25,17 @@ RIDGES = {
     "nu": 0.2,
     "skill": 5.0,
     "mean": 50.0,
-    "scale": 10.0,
+    "scale": 4.0,
 }
 # Where each source's recent skill sets its weight, the fixed part of it has less to do.
-_WEIGHT_RIDGE_BESIDE_SKILL = 2.0
-# Parameters are drawn toward zero, except these. Errors grow by about an eighth with each day of age.
+_WEIGHT_RIDGE_BESIDE_SKILL = 8.0
+# Parameters are drawn toward zero, except these.
 _CENTRES = {
     ("variance", "between"): -1.2,
     ("variance", "within"): -1.2,
     ("nu", "nu"): free_nu(8.0),
     ("skill", "power"): 1.5,
     ("scale", "station"): 0.7,
-    ("scale", "age"): 0.12,
 }
 
 # In coordinates where the curvature is one, this gradient is a hundredth of a standard error.
@@ -50,6 +51,17 @@ class Optimum:
     iterations: int
 
 
+class Smooth(Protocol):
+    """A function to minimise, which gives its value and gradient."""
+
+    @property
+    def centre(self) -> Array: ...
+
+    def __call__(self, point: Array) -> tuple[float, Array]: ...
+
+    def curvature(self, point: Array) -> Curvature: ...
+
+
 @dataclass(frozen=True)
 class Objective:
     """Total CRPS plus ridges, as a function of all free parameters in one vector."""
@@ -60,6 +72,7 @@ class Objective:
     family: Family
     row_weight: Array | float = 1.0
     fixed: tuple[str, ...] = ()
+    site_ridge: float = RIDGES["site"]
 
     @cached_property
     def slices(self) -> dict[str, slice]:
@@ -69,7 +82,11 @@ class Objective:
 
     @cached_property
     def ridge(self) -> Array:
-        ridges = RIDGES | ({"weight": _WEIGHT_RIDGE_BESIDE_SKILL} if "skill" in self.layout else {})
+        ridges = (
+            RIDGES
+            | {"site": self.site_ridge}
+            | ({"weight": _WEIGHT_RIDGE_BESIDE_SKILL} if "skill" in self.layout else {})
+        )
         return np.array([ridges[block] for block in self.slices for _ in self.layout[block]])
 
     @cached_property
@@ -81,6 +98,10 @@ class Objective:
         given = {**_CENTRES, **values}
         return np.array([given.get((block, name), 0.0) for block in self.slices for name in self.layout[block]])
 
+    def named(self, point: Array) -> dict[tuple[str, str], float]:
+        """The inverse of `point_at`."""
+        return dict(zip(((block, name) for block in self.slices for name in self.layout[block]), point, strict=True))
+
     def unpack(self, point: Array) -> Parameters:
         held = {block: np.zeros(len(self.layout[block])) for block in self.fixed}
         return held | {block: point[part] for block, part in self.slices.items()}
@@ -89,13 +110,17 @@ class Objective:
         parameters = self.unpack(point)
         prediction = evaluate(parameters, self.inputs)
         z = (self.observed - prediction.mu) / prediction.sigma
-        scores: Array = prediction.sigma * TabulatedCrps(_nu(parameters)[0], self.family)(z)[0]
+        scores: Array = prediction.sigma * TabulatedCrps(nu_and_slope(parameters)[0], self.family)(z)[0]
         return scores
+
+    def mean_score(self, scores: Array, rows: Array) -> float:
+        """Of the marked rows' `scores`, weighted as in training."""
+        return float(np.average(scores, weights=np.broadcast_to(self.row_weight, len(rows))[rows]))
 
     def __call__(self, point: Array) -> tuple[float, Array]:
         parameters = self.unpack(point)
         prediction = evaluate(parameters, self.inputs)
-        nu, d_nu = _nu(parameters)
+        nu, d_nu = nu_and_slope(parameters)
         z = (self.observed - prediction.mu) / prediction.sigma
         score, slope, score_by_nu = TabulatedCrps(nu, self.family)(z)
         weighted_sigma = self.row_weight * prediction.sigma
@@ -106,16 +131,16 @@ class Objective:
         gradients |= {block: derivative @ by_log_sigma for block, derivative in prediction.d_log_sigma.items()}
         gradients["nu"] = np.array([weighted_sigma @ score_by_nu * d_nu])
         if "site" in self.layout:
-            gradients["site"] = np.bincount(self.inputs.site, by_mu, len(self.layout["site"]))
+            gradients["site"] = (self._rows_of_site @ (self.inputs.site_terms * by_mu).T).ravel()
         pull = self.ridge * (point - self.centre)
         value = weighted_sigma @ score + 0.5 * pull @ (point - self.centre)
         return float(value), np.concatenate([gradients[block] for block in self.slices]) + pull
 
-    def curvature(self, point: Array) -> Array:
+    def curvature(self, point: Array) -> Curvature:
         """A Gauss-Newton estimate of the Hessian. It only sets the coordinates of the search."""
         parameters = self.unpack(point)
         prediction = evaluate(parameters, self.inputs)
-        nu, d_nu = _nu(parameters)
+        nu, d_nu = nu_and_slope(parameters)
         z = np.clip((self.observed - prediction.mu) / prediction.sigma, -5, 5)
         density = 0.39 * (1 + z**2 / nu) ** (-(nu + 1) / 2)
         root = np.sqrt(2 * self.row_weight * density / prediction.sigma)
@@ -124,25 +149,25 @@ class Objective:
         stretch = root * z * prediction.sigma
         moves |= {block: (derivative, stretch) for block, derivative in prediction.d_log_sigma.items()}
         moves["nu"] = (-(z[None] ** 2 + 1) * d_nu / (4 * nu**2), stretch)
-        dense = np.vstack([np.multiply(*moves[block]) for block in self.slices if block != "site"])
-        hessian = np.diag(self.ridge)
-        is_site = np.zeros(len(point), bool)
-        if "site" in self.layout:
-            is_site[self.slices["site"]] = True
-            sites = sparse.csr_array((root, (self.inputs.site, np.arange(len(root)))), (is_site.sum(), len(root)))
-            cross = sites @ dense.T
-            hessian[np.ix_(is_site, ~is_site)] = cross
-            hessian[np.ix_(~is_site, is_site)] = cross.T
-            hessian[is_site, is_site] += sites @ root
-        hessian[np.ix_(~is_site, ~is_site)] += dense @ dense.T
-        return hessian
+        shared = np.vstack([np.multiply(*moves[block]) for block in self.slices if block != "site"])
+        if "site" not in self.layout:
+            return Curvature.of(shared, self.ridge)
+        by_site = np.split(self._rows_of_site.indices, self._rows_of_site.indptr[1:-1])
+        return Curvature.of(shared, self.ridge, self.inputs.site_terms * root, by_site)
+
+    @cached_property
+    def _rows_of_site(self) -> sparse.csr_array:
+        """[site, row], with a 1 where the row is the site's."""
+        rows, sites = len(self.observed), len(self.layout["site"]) // len(self.inputs.site_terms)
+        known = np.flatnonzero(self.inputs.site < sites)
+        return sparse.csr_array((np.ones(len(known)), (self.inputs.site[known], known)), (sites, rows))
 
     def leaving_out(self, rows: Array) -> "Objective":
-        return replace(self, row_weight=(~rows).astype(float))
+        return replace(self, row_weight=self.row_weight * ~rows)
 
 
 def minimise(
-    objective: Objective, start: Array | None = None, *, curvature: Array | None = None, tolerance: float = _TOLERANCE
+    objective: Smooth, start: Array | None = None, *, curvature: Curvature | None = None, tolerance: float = _TOLERANCE
 ) -> Optimum:
     """Search in coordinates whitened by the curvature, renewing it every few steps.
 
@@ -152,22 +177,21 @@ def minimise(
     iterations = 0
     for renewal in range(_MAX_METRICS):
         hessian = objective.curvature(point) if curvature is None or renewal else curvature
-        basis = linalg.solve_triangular(np.linalg.cholesky(hessian).T, np.eye(len(point)))
 
-        def whitened(step: Array, origin: Array = point, basis: Array = basis) -> tuple[float, Array]:
-            value, gradient = objective(origin + basis @ step)
-            return value, gradient @ basis
+        def whitened(step: Array, origin: Array = point, hessian: Curvature = hessian) -> tuple[float, Array]:
+            value, gradient = objective(origin + hessian.unwhitened(step))
+            return value, hessian.whitened(gradient)
 
         options = {"maxiter": _STEPS_PER_METRIC, "gtol": tolerance, "ftol": 0.0}
         result = optimize.minimize(whitened, np.zeros(len(point)), jac=True, method="L-BFGS-B", options=options)
-        point, iterations = point + basis @ result.x, iterations + result.nit
+        point, iterations = point + hessian.unwhitened(result.x), iterations + result.nit
         converged = bool(np.abs(result.jac).max() <= tolerance)
         if converged or not result.nit:
             break
     return Optimum(point, converged, iterations)
 
 
-def _nu(parameters: Parameters) -> tuple[float, float]:
+def nu_and_slope(parameters: Parameters) -> tuple[float, float]:
     """ν and its derivative in the free parameter. Other families get a ν that only shapes the search."""
     if "nu" not in parameters:
         return 30.0, 0.0

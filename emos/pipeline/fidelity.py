@@ -7,7 +7,7 @@ import pandas as pd
 
 from emos.core.records import FORECAST_KEY, LAYERED
 from emos.distributions.forecast import observed_crps
-from emos.pipeline.forecaster import Forecasts
+from emos.pipeline.epoch import Forecasts
 from emos.pipeline.outlook import Outlook, with_disagreement
 
 TOLERANCE = 1e-9

@@ -1,7 +1,7 @@
 """An outlook: forecasts, and their bin probabilities beside the market's."""
 
 import datetime as dt
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,14 +12,15 @@ from emos.core.ladders import numbered
 from emos.core.quotes import listed_events, quoted_ladders, with_winners
 from emos.core.records import DATE, FORECAST, FORECAST_BIN, FORECAST_KEY, LAYERED, require_columns
 from emos.core.stations import Station, Stations
-from emos.core.timeline import DAY, LAYERS_MEMORY, day_range, instants, period_start
+from emos.core.timeline import DAY, LAYERS_MEMORY, NOON, Schedule, day_range, instants, period_start
 from emos.core.units import to_celsius, whole_degrees
 from emos.distributions.forecast import Forecast
 from emos.features.table import Features
 from emos.layers.confidence import source_disagreement
-from emos.layers.stack import Layers, Learner
+from emos.layers.stack import Layers, Learner, PastEvents
 from emos.model.fit import Fit
-from emos.pipeline.forecaster import TRAINING_LEADS, Epoch, Forecaster, Forecasts
+from emos.pipeline.epoch import Epoch, Forecasts
+from emos.pipeline.forecaster import TRAINING_LEADS, Forecaster
 
 NO_VENUE = "none"
 _PLAIN_LADDER_TAIL = 0.005
@@ -70,19 +71,16 @@ def make_outlook(forecaster: Forecaster, wanted: pd.DataFrame, *, plain_bins: bo
     layers: dict[str, Layers] = {}
     parts, ladders = [], []
     for epoch, rows in forecaster.by_epoch(wanted):
-        parts.append(forecasts := epoch.forecast(rows))
+        parts.append(forecasts := epoch.forecast(rows, forecaster.schedule))
         bins = _market_bins(forecaster, forecasts.table)
         if plain_bins:
             bins = _with_plain_ladders(bins, forecasts.table)
         bins = with_disagreement(bins, forecasts)
         layered = [pd.DataFrame(columns=LAYERED, dtype=float).assign(layers="")]
-        for lead, at_lead in bins.groupby("lead"):
-            cutoffs = period_start(instants(at_lead["decided_at"]), 1)
-            learner = _learner(forecaster, epoch, lead, cutoffs.min(), cutoffs.max())
-            for cutoff in np.unique(cutoffs):
-                learned = learner.at(cutoff)
+        for _, at_lead in bins.groupby("lead"):
+            for learned, served in _layers_for(at_lead, forecaster, epoch):
                 layers[learned.id] = learned
-                layered.append(learned.apply(at_lead[cutoffs == cutoff]).assign(layers=learned.id))
+                layered.append(learned.apply(served).assign(layers=learned.id))
         ladders.append(bins.join(pd.concat(layered)))
     joined = Forecasts.joined(parts)
     fits = {name: forecaster.fits[name] for name in joined.table["fit"].unique()}
@@ -138,15 +136,28 @@ def _with_plain_ladders(bins: pd.DataFrame, forecasts: pd.DataFrame) -> pd.DataF
     return numbered(pd.concat([bins[bins["whole"]], plain]), [*FORECAST_KEY, "venue"])
 
 
-def _learner(forecaster: Forecaster, epoch: Epoch, lead: int, first: np.datetime64, last: np.datetime64) -> Learner:
-    """The same past whatever days are asked for, so that no forecast depends on where a backtest began."""
-    wanted = forecaster.every_station(day_range(first - LAYERS_MEMORY - 7 * DAY, last), lead)
+def _layers_for(bins: pd.DataFrame, forecaster: Forecaster, epoch: Epoch) -> Iterator[tuple[Layers, pd.DataFrame]]:
+    """The layers for one lead's bins, each with the bins that it serves.
+
+    They learn from the same past whatever is asked for, so that no forecast depends on where a backtest
+    began. That past is replayed on fits at landmarks. Its features are still daily, and they move a forecast.
+    """
+    lead, cutoffs = int(bins["lead"].iloc[0]), period_start(instants(bins["decided_at"]), 1)
+    wanted = forecaster.every_station(day_range(cutoffs.min() - LAYERS_MEMORY - 7 * DAY, cutoffs.max()), lead)
+    at_noon = epoch.forecast(wanted, NOON, refit_daily=False, with_reports=False)
+    observed = at_noon.table[at_noon.table["observed_c"].notna()]
+    centres_c = at_noon.features.corrected_c.loc[observed.index].to_numpy(float)
     # Same-day forecasts are cut off by the day's reports, which a map of classes knows nothing of.
-    recalibrate = forecaster.recipe.is_adaptive and lead > 0
-    # Its features are still daily, and they are what moves a forecast.
-    past = epoch.forecast(wanted, refit_daily=False)
-    bins = _market_bins(forecaster, past.table)
-    bins = with_winners(bins[bins["p_market"].notna()], forecaster.records.results, forecaster.stations)
-    observed = past.table[past.table["observed_c"].notna()]
-    centres_c = past.features.corrected_c.loc[observed.index].to_numpy(float)
-    return Learner(observed, centres_c, bins[bins["won"].notna()], lead, recalibrate=recalibrate)
+    learner = Learner(observed, centres_c, lead, recalibrate=forecaster.recipe.is_adaptive and lead > 0)
+
+    priced = wanted.merge(forecaster.records.prices[["station", "date"]].drop_duplicates())
+    clock_of = {
+        icao: forecaster.schedule.learning_clock(forecaster.stations[icao].timezone)
+        for icao in bins["station"].unique()
+    }
+    for clock, rows in bins.groupby(bins["station"].map(clock_of)).indices.items():
+        past = _market_bins(forecaster, epoch.forecast(priced, Schedule(clock), refit_daily=False).table)
+        past = with_winners(past[past["p_market"].notna()], forecaster.records.results, forecaster.stations)
+        events = PastEvents(past[past["won"].notna()])
+        for cutoff in np.unique(cutoffs[rows]):
+            yield learner.at(cutoff, events), bins.iloc[rows[cutoffs[rows] == cutoff]]

@@ -1,6 +1,8 @@
 """A site is a station under one truth. Its records become a table of features."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,17 +11,26 @@ from emos.core.arrays import Array
 from emos.core.errors import NotEnoughDataError
 from emos.core.quotes import listed_events
 from emos.core.records import Records
-from emos.core.settlement.metar import maxima_so_far
 from emos.core.settlement.observed import observed_maxima
+from emos.core.settlement.reports import Reports
 from emos.core.stations import Rule, Station, Stations
-from emos.core.timeline import DAY, RESULT_DELAY, Schedule, day_range
+from emos.core.timeline import DAY, NOON, RESULT_DELAY, Schedule, day_range
 from emos.core.truths import TRUTH_OF_BASIS, Truth
 from emos.core.units import whole_degrees
 from emos.features.assembly import features_of
-from emos.features.history import History, Runs
+from emos.features.history import History, Rows
 from emos.features.recipes import Recipe
-from emos.features.same_day import chance_of_less, share_of_days_that_fell
+from emos.features.runs import Runs
+from emos.features.same_day import DaySoFar, Outcomes, day_so_far
 from emos.features.table import Features
+
+
+@dataclass(frozen=True)
+class Asked:
+    """Decisions to make features for: those of a schedule, for the dates from `first` on."""
+
+    schedule: Schedule
+    first: np.datetime64
 
 
 @dataclass(frozen=True)
@@ -28,64 +39,90 @@ class Site:
     truth: Truth
     target: str
     runs: Runs
+    predictors: Runs
     observations: pd.DataFrame
-    reports: pd.DataFrame
+    reports: Reports
     # What the markets that settle on this truth have paid.
     results: pd.DataFrame
 
-    def features(self, rule: Rule, recipe: Recipe, schedule: Schedule, lead: int) -> Features:
-        """A row for each day that has a run, with the observation read under `rule`."""
-        zone, icao = self.station.timezone, self.station.icao
-        dates = day_range(self.runs.date.min(), self.runs.date.max() + DAY)
-        observed_c, observed_at = observed_maxima(self.observations, dates, rule, zone)
-        decided_at = schedule.decisions(dates, lead, zone)
-        floor_c = so_far_c = np.full(len(dates), np.nan)
-        if lead == 0 and len(self.reports):
-            floor_c, so_far_c = maxima_so_far(self.reports, dates, decided_at, rule, zone)
-        history = History(self.runs, dates, decided_at, observed_c, observed_at, so_far_c, lead, recipe.constants)
-        names = {"station": icao, "truth": self.truth.name, "target": self.target, "site": f"{icao}/{self.truth.name}"}
-        today = {"floor_c": floor_c, "chance_of_less": self._chance_of_less(history, floor_c)}
-        return features_of(history, recipe, names | {"unit": rule.unit} | today)
+    @property
+    def name(self) -> str:
+        return f"{self.station.icao}/{self.truth.name}"
 
-    def _chance_of_less(self, history: History, floor_c: Array) -> Array:
-        if np.isnan(floor_c).all():
-            return floor_c
-        paid = self.results.drop_duplicates("date").set_index("date").reindex(history.dates)
-        paid_at = self.truth.ends(history.dates, self.station.timezone) + RESULT_DELAY
-        once_paid = replace(history, observed_at=np.fmax(history.observed_at, paid_at))
-        over_the_bin = whole_degrees(history.observed_c, paid["unit"]) - paid["high"].to_numpy()
-        corrected = share_of_days_that_fell(history, floor_c - history.observed_c)
-        return chance_of_less(floor_c, corrected, share_of_days_that_fell(once_paid, over_the_bin))
+    @cached_property
+    def dates(self) -> Array:
+        return day_range(self.runs.date.min(), self.runs.date.max() + DAY)
+
+    def features(self, rule: Rule, recipe: Recipe, leads: Sequence[int], asked: Sequence[Asked]) -> Features:
+        """The teaching rows and then those asked for, with the observations read under `rule`."""
+        zone, every_day = self.station.timezone, np.arange(len(self.dates))
+        rows = [Rows.of(every_day, lead, NOON.decisions(self.dates, lead, zone)) for lead in leads]
+        today = [pd.DataFrame(index=range(len(every_day) * len(leads)))]
+        for one in asked:
+            day = every_day[self.dates >= one.first]
+            for lead in leads:
+                decided_at = one.schedule.decisions(self.dates, lead, zone)
+                if lead == 0 and len(self.reports.time):
+                    so_far = self.day_so_far(rule, recipe, decided_at)
+                    rows.append(
+                        Rows.of(day, lead, decided_at[day], np.where(so_far.covered, so_far.floor_c, np.nan)[day])
+                    )
+                    today.append(
+                        pd.DataFrame(
+                            {"floor_c": so_far.floor_c, "chance_of_less": so_far.chance_of_less} | so_far.signs
+                        ).iloc[day]
+                    )
+                elif one.schedule.clock_in(zone) != NOON.clock:
+                    rows.append(Rows.of(day, lead, decided_at[day]))
+                    today.append(pd.DataFrame(index=day))
+
+        observed_c, observed_at = observed_maxima(self.observations, self.dates, rule, zone)
+        days = (self.dates, self.truth.ends(self.dates, zone), observed_c, observed_at)
+        history = History(self.runs, self.predictors, *days, tuple(leads), Rows.joined(rows), recipe.constants)
+        signs = {str(name): column.to_numpy() for name, column in pd.concat(today).items()}
+        site = {"station": self.station.icao, "truth": self.truth.name, "target": self.target, "site": self.name}
+        floor = {name: signs.pop(name, np.nan) for name in ("floor_c", "chance_of_less")}
+        return features_of(
+            history, recipe, site | {"unit": rule.unit} | floor, signs if "same_day" in recipe.parts else {}
+        )
+
+    def day_so_far(self, rule: Rule, recipe: Recipe, decided_at: Array) -> DaySoFar:
+        """For a decision on each of `dates`."""
+        zone = self.station.timezone
+        observed_c, observed_at = observed_maxima(self.observations, self.dates, rule, zone)
+        paid = self.results.drop_duplicates("date").set_index("date").reindex(self.dates)
+        over_the_bin = whole_degrees(observed_c, paid["unit"]) - paid["high"].to_numpy()
+        paid_at = np.fmax(observed_at, self.truth.ends(self.dates, zone) + RESULT_DELAY)
+        outcomes = Outcomes(observed_c, observed_at, over_the_bin, paid_at)
+        starts = self.truth.starts(self.dates, zone)
+        return day_so_far(self.reports, self.dates, starts, decided_at, rule, outcomes, recipe.constants)
 
 
 def sites_of(records: Records, stations: Stations, recipe: Recipe) -> list[Site]:
     forecasts = records.forecasts
     used = [source for source in forecasts["source"].unique() if recipe.uses(source)]
-    observed, reported = (rows.groupby("station").indices for rows in (records.observations, records.reports))
+    predictors = records.predictors[~records.predictors["predictor"].isin(recipe.dropped_sources)]
     results = records.results.merge(listed_events(records.results, stations))
+    observed, reported, predicted = (
+        rows.groupby("station").indices for rows in (records.observations, records.reports, predictors)
+    )
     paid = results.groupby(["station", "truth"]).indices
     sites = []
     for icao, rows in forecasts[forecasts["source"].isin(used)].groupby("station"):
-        if icao in observed:
-            runs, observations = Runs.of(rows), records.observations.iloc[observed[icao]]
-            reports = records.reports.iloc[reported.get(icao, [])]
-            truths = {TRUTH_OF_BASIS[basis] for basis in observations["basis"].unique()}
-            sites += [
-                Site(
-                    stations[icao],
-                    truth,
-                    records.target,
-                    runs,
-                    observations,
-                    reports,
-                    results.iloc[paid.get((icao, truth.name), [])],
-                )
-                for truth in truths
-            ]
+        if icao not in observed:
+            continue
+        station, observations = stations[icao], records.observations.iloc[observed[icao]]
+        runs, own_predictors = Runs.of(rows), Runs.of_predictors(predictors.iloc[predicted.get(icao, [])])
+        for truth in {TRUTH_OF_BASIS[basis] for basis in observations["basis"].unique()}:
+            reports = Reports.of(
+                records.reports.iloc[reported.get(icao, [])], station.timezone, standard_time=truth.standard_time
+            )
+            own_results = results.iloc[paid.get((icao, truth.name), [])]
+            sites.append(Site(station, truth, records.target, runs, own_predictors, observations, reports, own_results))
     if not sites:
         sources = f" from {recipe.only_source}" if recipe.only_source else ""
         raise NotEnoughDataError(
             f"No station has both forecasts{sources} and observations. Fetch them with `emos run`, load them "
             "with `emos import`, or try `emos demo`."
         )
-    return sorted(sites, key=lambda site: (site.station.icao, site.truth.name))
+    return sorted(sites, key=lambda site: site.name)

@@ -9,7 +9,6 @@ from emos.scores.calibration import MIN_IN_BUCKET
 
 _FAR_FROM_MARKET = 0.2
 _STALE_HOURS = 36
-_NOTABLE_SHIFT_C = 1.0
 _OFTEN_MISSES = 0.9
 _ENOUGH_RESULTS = 10
 
@@ -43,13 +42,6 @@ def red_flags(bins: pd.DataFrame, features: Features, layers: Layers, agreements
         flags.append(f"Only {forecast['sources']:.0f} of the usual {forecast['usual_sources']:.0f} sources.")
     if stale := [source for source, age in by_source(features.age_hours).items() if age > _STALE_HOURS]:
         flags.append(f"Runs over {_STALE_HOURS} hours old: {', '.join(stale)}.")
-    shifts = [
-        f"{source} {shift:+.1f} °C"
-        for source, shift in by_source(features.shift_c).items()
-        if abs(shift) >= _NOTABLE_SHIFT_C
-    ]
-    if shifts:
-        flags.append(f"A sudden change of bias, perhaps a model upgrade, is being corrected: {', '.join(shifts)}.")
     if len(agreements) >= _ENOUGH_RESULTS and agreements.mean() < _OFTEN_MISSES:
         flags.append(
             f"The observation here lay in the bin that paid on only {agreements.mean():.0%} of {len(agreements)} days."

@@ -48,7 +48,7 @@ def replay_report(
     records = store.read(
         lambda snapshot: load_records(snapshot, stations, schedule, [replay.lead], first=first, last=last)
     )
-    forecaster = Forecaster(records, stations, replay.recipe, schedule, {*TRAINING_LEADS, replay.lead})
+    forecaster = Forecaster(records, stations, replay.recipe, schedule, {*TRAINING_LEADS, replay.lead}, first)
     with timed("replay"):
         resolved = backtest(forecaster, replay.first, replay.last, replay.lead, replay.stations, replay.venues)
 

@@ -10,7 +10,8 @@ from emos.core.records import Records
 from emos.core.stations import Station, Stations
 from emos.core.timeline import DAY, Schedule, instant
 from emos.features.recipes import Recipe
-from emos.pipeline.forecaster import MIN_VERIFIED_DAYS, TRAINING_LEADS, Forecaster
+from emos.pipeline.epoch import MIN_VERIFIED_DAYS
+from emos.pipeline.forecaster import TRAINING_LEADS, Forecaster
 from emos.pipeline.outlook import Outlook, coming_days, make_outlook
 from ingest.store import Store
 from ingest.store.records import load_records
@@ -30,7 +31,7 @@ def outlook_at(store: Store, stations: Stations, question: Question) -> tuple[Ou
     now, schedule = question.now, Schedule(question.now)
     first = instant(now) - 2 * DAY
     records = store.read(lambda snapshot: load_records(snapshot, stations, schedule, TRAINING_LEADS, first=first))
-    forecaster = Forecaster(records, stations, question.recipe, schedule)
+    forecaster = Forecaster(records, stations, question.recipe, schedule, first=first)
     outlook = make_outlook(forecaster, coming_days(question.stations, now), plain_bins=True).at_venues(
         question.venues, stations
     )

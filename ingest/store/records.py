@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -31,8 +32,9 @@ def load_records(
     last: np.datetime64 | None = None,
 ) -> Records:
     """All forecasts and observations, and the prices needed to forecast the dates `first` to `last`."""
-    near = partial(_near_decisions, stations=stations, schedule=schedule, leads=leads, listed_from=first)
     history, reports = _screened_history(snapshot, stations), read_reports(snapshot)
+    zones = {stations[icao].timezone for icao in history.forecasts["station"].unique()}
+    near = partial(_near_decisions, stations=stations, zones=zones, schedule=schedule, leads=leads, listed_from=first)
     since = None if first is None else first - LAYERS_REACH
     prices = snapshot.read(schema.PRICES, list(COLUMNS["prices"]), first=since, last=last, reduce=near)
     recent = reports if first is None else reports[instants(reports["time"]) >= first - NAMED_FOR]
@@ -91,6 +93,7 @@ def require_known(rows: pd.DataFrame, stations: Stations) -> None:
 def _near_decisions(
     prices: pd.DataFrame,
     stations: Stations,
+    zones: Collection[str],
     schedule: Schedule,
     leads: Sequence[int],
     listed_from: np.datetime64 | None,
@@ -99,10 +102,11 @@ def _near_decisions(
     require_known(prices, stations)
     time, dates = instants(prices["time"]), instants(prices["date"])
     near = np.zeros(len(prices), bool)
+    schedules = {schedule, *(Schedule(schedule.learning_clock(zone)) for zone in zones)}
     for icao, rows in prices.groupby("station").indices.items():
         days, day = np.unique(dates[rows], return_inverse=True)
-        for lead in leads:
-            age = schedule.decisions(days, lead, stations[icao].timezone)[day] - time[rows]
+        for one, lead in product(schedules, leads):
+            age = one.decisions(days, lead, stations[icao].timezone)[day] - time[rows]
             near[rows] |= (age >= np.timedelta64(0)) & (age <= MAX_PRICE_AGE)
     listed = prices if listed_from is None else prices[dates >= listed_from]
     near[listed.groupby(list(BIN), sort=False)["time"].idxmin().to_numpy(int)] = True

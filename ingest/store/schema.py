@@ -43,6 +43,8 @@ MEMBERS = Table("members", RUN | {"member": LABEL, "value_c": NUMBER} | _IMPORTE
 OBSERVATIONS = Table("observations", COLUMNS["observations"] | _IMPORTED, ("station", "target", "date", "basis"))
 PRICES = Table("prices", COLUMNS["prices"] | _IMPORTED, (*BIN, "time"))
 RESULTS = Table("results", COLUMNS["results"] | _IMPORTED, tuple(EVENT))
+PREDICTORS = Table("predictors", COLUMNS["predictors"] | _IMPORTED, ("station", "date", "predictor", "available_at"))
+RISES = Table("rises", COLUMNS["rises"], ("station", "target", "date", "hour", "available_at"))
 IMPORTABLE = (MEMBERS, OBSERVATIONS, PRICES, RESULTS)
 # The imports that have not been undone. `files` is a JSON list.
 IMPORTS = Table("imports", {"time": INSTANT, "number": "int32", "files": TEXT}, ("time", "number"), "time")

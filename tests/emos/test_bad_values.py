@@ -5,12 +5,12 @@ import datetime as dt
 import numpy as np
 import pandas as pd
 import pytest
+from emos.features.screening import screen
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from emos.features.constants import Constants
 from emos.features.recipes import recipe_named
-from emos.features.screening import screen
 from emos.simulation import Simulation
 from emos.trading.policy import Policy
 from flows.commands.forecast import ladders_at

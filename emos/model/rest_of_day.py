@@ -1,0 +1,128 @@
+"""The same day: the high is the larger of the highest report so far and of what is still to come.
+
+What is still to come is a Student-t, which the forecast censors at that report:
+
+    μ = floor + Σ β·x        ln σ = Σ γ·z
+
+It starts from the day-ahead forecast (β and γ at their centres) and never feeds back into it.
+Its parameters are for one time of day, and maximise the likelihood of the observed whole degree.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict
+from scipy import special
+
+from emos.core.arrays import Array
+from emos.core.units import to_celsius, whole_degrees
+from emos.model.curvature import Curvature
+from emos.model.equations import MIN_SIGMA_C
+from emos.model.optimise import minimise
+
+NU = 6.0
+MIN_ROWS = 30
+# In nats of total log loss.
+_RIDGE = 8.0
+_LEAST_RISE_C = 0.1
+_CENTRES = {"excess": 1.0, "day-ahead scale": 1.0}
+# No outcome is taken to be less likely than this, so that one wrong observation cannot steer the fit.
+_LEAST_PROBABILITY = 1e-4
+
+
+class RestOfDay(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    rows: int
+    converged: bool
+    mean: dict[str, float]
+    scale: dict[str, float]
+
+    def predict(self, day_ahead: pd.DataFrame, floor_c: pd.Series, signs: pd.DataFrame) -> pd.DataFrame:
+        """`mu_c`, `sigma_c` and `nu`."""
+        mean_terms, scale_terms = _terms(day_ahead, floor_c, signs)
+        mu_c = floor_c + mean_terms[list(self.mean)] @ np.array(list(self.mean.values()))
+        sigma_c = MIN_SIGMA_C + np.exp(scale_terms[list(self.scale)] @ np.array(list(self.scale.values())))
+        return pd.DataFrame({"mu_c": mu_c, "sigma_c": sigma_c, "nu": NU})
+
+
+def fit_rest_of_day(days: pd.DataFrame, signs: pd.DataFrame) -> RestOfDay:
+    """`days` has the day-ahead `mu_c` and `sigma_c`, and `floor_c`, `observed_c` and `unit`."""
+    mean_terms, scale_terms = _terms(days, days["floor_c"], signs)
+    floor, degree = (whole_degrees(days[name], days["unit"]) for name in ("floor_c", "observed_c"))
+    edges = np.stack([np.where(degree > floor, degree - 0.5, -np.inf), np.maximum(degree, floor) + 0.5])
+    edges_c = np.stack([to_celsius(edge, days["unit"]) for edge in edges]) - days["floor_c"].to_numpy()
+    centre = np.array([_CENTRES.get(name, 0.0) for name in (*mean_terms, *scale_terms)])
+    best = minimise(_Likelihood(mean_terms.to_numpy().T, scale_terms.to_numpy().T, edges_c, centre))
+    mean, scale = np.split(best.point, [mean_terms.shape[1]])
+    return RestOfDay(
+        rows=len(days),
+        converged=best.converged,
+        mean=dict(zip(mean_terms, mean.tolist(), strict=True)),
+        scale=dict(zip(scale_terms, scale.tolist(), strict=True)),
+    )
+
+
+def _terms(day_ahead: pd.DataFrame, floor_c: pd.Series, signs: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """x and z. The excess is how far the day-ahead forecast lies above the floor."""
+    excess_c = day_ahead["mu_c"] - floor_c
+    still_expected_c, fallen_c = excess_c.clip(lower=0), signs["fall"].clip(lower=0)
+    mean_terms = {
+        "constant": 1.0,
+        "excess": excess_c,
+        "positive excess": still_expected_c,
+        **signs,
+        "log fall": np.log1p(fallen_c),
+        # Late in the day, or where little usually comes, the day-ahead forecast says less.
+        "excess × log usual rise": excess_c * np.log1p(signs["usual rise"]),
+        "excess × day-ahead scale": excess_c * day_ahead["sigma_c"],
+        "log usual rise": np.log(signs["usual rise"] + _LEAST_RISE_C),
+    }
+    scale_terms = {
+        "unit scale": 1.0,
+        "day-ahead scale": np.log(day_ahead["sigma_c"]),
+        "log excess": np.log1p(still_expected_c),
+        "log fall": np.log1p(fallen_c),
+        "log usual rise": np.log1p(signs["usual rise"]),
+    }
+    return pd.DataFrame(mean_terms), pd.DataFrame(scale_terms)
+
+
+@dataclass(frozen=True)
+class _Likelihood:
+    """−Σ ln(F(upper edge) − F(lower edge)) plus a ridge. Terms are [term, row], and edges [2, row] above the floor."""
+
+    mean_terms: Array
+    scale_terms: Array
+    edges_c: Array
+    centre: Array
+
+    def __call__(self, point: Array) -> tuple[float, Array]:
+        probability, by_row = self._at(point)
+        pull = _RIDGE * (point - self.centre)
+        return float(pull @ (point - self.centre) / 2 - np.log(probability).sum()), by_row.sum(axis=1) + pull
+
+    def curvature(self, point: Array) -> Curvature:
+        """The outer product of the rows' gradients."""
+        return Curvature.of(self._at(point)[1], np.full(len(point), _RIDGE))
+
+    @cached_property
+    def _is_open(self) -> Array:
+        return np.asarray(np.isinf(self.edges_c))
+
+    def _at(self, point: Array) -> tuple[Array, Array]:
+        """Each row's probability, and the [parameter, row] gradient of its loss."""
+        mean, scale = np.split(point, [len(self.mean_terms)])
+        learned_c = np.exp(np.clip(scale @ self.scale_terms, -10, 10))
+        sigma_c = MIN_SIGMA_C + learned_c
+        z = np.where(self._is_open, 0, (self.edges_c - mean @ self.mean_terms) / sigma_c)
+        below, above = np.where(self._is_open, 0, special.stdtr(NU, z))
+        density = np.where(
+            self._is_open, 0, (1 + z**2 / NU) ** (-(NU + 1) / 2) / (np.sqrt(NU) * special.beta(0.5, NU / 2))
+        )
+        probability = above - below + _LEAST_PROBABILITY
+        by_mu = (density[1] - density[0]) / (sigma_c * probability)
+        by_log_scale = (density[1] * z[1] - density[0] * z[0]) * learned_c / (sigma_c * probability)
+        return probability, np.vstack([self.mean_terms * by_mu, self.scale_terms * by_log_scale])
