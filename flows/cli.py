@@ -126,7 +126,7 @@ def import_(
     undo: Annotated[bool, typer.Option("--undo", help="Take back the latest import not yet undone.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Load forecasts, observations, prices or results."""
+    """Load forecasts, observations, reports, predictors, prices or results."""
     if undo == bool(files):
         raise InputError("Name the files to import, or give --undo alone.")
     if not files:
@@ -211,6 +211,9 @@ def backtest(
     distribution: Annotated[list[str] | None, typer.Option(help=f"{options.DISTRIBUTIONS} Repeat to compare.")] = None,
     debias: options.Debias = True,
     drop_sources: Annotated[bool, typer.Option("--drop-sources", help="Also replay without each source.")] = False,
+    without: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Show what a source or a predictor gains. It repeats.")
+    ] = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
@@ -224,7 +227,7 @@ def backtest(
     recipes = [
         recipe_named(name, family=family, debias=debias) for name in recipe or [""] for family in distribution or ["t"]
     ]
-    replay = Replay(first, last, lead, at, recipes[0], recipes[1:], drop_sources, chosen, venue or ())
+    replay = Replay(first, last, lead, at, recipes[0], recipes[1:], drop_sources, chosen, venue or (), without or ())
     replayed = replay_report(workspace.store, workspace.stations, replay, workspace.settings.paper)
     publish(replayed, out or workspace.reports / "backtest", as_json)
 

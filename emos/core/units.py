@@ -34,3 +34,9 @@ def whole_degrees(celsius: ArrayLike, unit: ArrayLike) -> Array:
 
 def is_impossible(celsius: Array) -> Array:
     return (celsius < POSSIBLE_C[0]) | (celsius > POSSIBLE_C[1])
+
+
+def is_placeholder(values: Array) -> Array:
+    """What programs write for a missing number: ±9999 and its like, or something enormous."""
+    nines = np.isin(np.abs(values), [9999, 9999.9, 99999, 999999]) | np.isin(values, [-999, -999.9, -999.99, -99.9])
+    return np.asarray(nines | (np.abs(values) > 1e19))

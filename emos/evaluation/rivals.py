@@ -45,6 +45,7 @@ def _rows(recipe: Recipe, scores: pd.DataFrame, reference: pd.DataFrame) -> list
         row = {
             "recipe": recipe.label,
             "lead": lead,
+            "without": ", ".join(recipe.dropped),
             "station_days": len(both),
             "training_crps": both["training_crps"].mean(),
         }

@@ -33,7 +33,8 @@ class Recipe:
     parts: tuple[str, ...] = ()
     learn_weights: bool = True
     only_source: str | None = None
-    dropped_sources: tuple[str, ...] = ()
+    # Sources and predictors.
+    dropped: tuple[str, ...] = ()
     constants: Constants = Constants()
 
     @property
@@ -48,10 +49,10 @@ class Recipe:
         )
 
     def uses(self, source: str) -> bool:
-        return source not in self.dropped_sources and self.only_source in (None, source)
+        return source not in self.dropped and self.only_source in (None, source)
 
-    def without_source(self, source: str) -> "Recipe":
-        return replace(self, name=f"{self.name} without {source}", dropped_sources=(source,))
+    def without(self, name: str) -> "Recipe":
+        return replace(self, name=f"{self.name} without {name}", dropped=(name,))
 
 
 def recipe_named(name: str | None = None, *, family: str = "t", debias: bool = True) -> Recipe:

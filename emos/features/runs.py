@@ -50,6 +50,12 @@ class Runs:
         return cls.of(named.assign(init_time=named["available_at"], members=1, variance=np.nan, whole_day=True))
 
     @classmethod
+    def of_rises(cls, rises: pd.DataFrame) -> "Runs":
+        """Each local hour stands as a source, in their order."""
+        hours = rises["hour"].astype(str).str.zfill(2)
+        return cls.of_predictors(rises.rename(columns={"value_c": "value"}).assign(predictor=hours))
+
+    @classmethod
     def one_a_day(
         cls, sources: Sequence[str], dates: Array, available_at: Array, values: Array, variance: Array
     ) -> "Runs":

@@ -12,6 +12,7 @@ from emos.core.timeline import DAY, HOUR, count_public
 from emos.distributions.forecast import LEAST_CHANCE_OF_LESS
 from emos.features.constants import Constants
 from emos.features.decay import decaying_sum
+from emos.features.runs import Runs, picked
 
 # Closer than this, two temperatures are one whole degree in either unit.
 _SAME_DEGREE = 0.3
@@ -39,6 +40,7 @@ class DaySoFar:
 
 def day_so_far(
     reports: Reports,
+    rises: Runs,
     dates: Array,
     starts: Array,
     decided_at: Array,
@@ -63,9 +65,22 @@ def day_so_far(
             *_verified_sum(rise_c, outcomes.observed_at, decided_at, constants.usual_rise_half_life_days)
         ),
     }
+    signs["runs' rise"] = filled(expected_rise(rises, dates, starts, decided_at) - signs["usual rise"])
     known = covered & ~np.isnan(signs["usual rise"])
     signs = {name: np.where(known, values, np.nan) for name, values in signs.items()}
     return DaySoFar(floor_c, covered, chance_of_less(floor_c, decided_at, outcomes, constants), signs)
+
+
+def expected_rise(rises: Runs, dates: Array, starts: Array, decided_at: Array) -> Array:
+    """How much warmer the newest run expects the rest of the day to get, between its hours on either side."""
+    if not rises.sources:
+        return np.full(len(dates), np.nan)
+    # [day, hour]. Nothing is still to come when the day ends.
+    best = rises.best(dates, decided_at, np.zeros(len(dates), bool))
+    rise_c = np.column_stack([picked(rises.value, best), np.zeros(len(dates))])
+    hours = np.array([*map(int, rises.sources), 24])
+    shares = np.column_stack([np.interp((decided_at - starts) / HOUR, hours, one) for one in np.eye(len(hours))])
+    return np.asarray(np.where(shares > 0, shares * rise_c, 0).sum(axis=1))
 
 
 def temperature_before(seen: Reports, decided_at: Array, hours: int) -> Array:

@@ -40,6 +40,7 @@ class Site:
     target: str
     runs: Runs
     predictors: Runs
+    rises: Runs
     observations: pd.DataFrame
     reports: Reports
     # What the markets that settle on this truth have paid.
@@ -95,16 +96,16 @@ class Site:
         paid_at = np.fmax(observed_at, self.truth.ends(self.dates, zone) + RESULT_DELAY)
         outcomes = Outcomes(observed_c, observed_at, over_the_bin, paid_at)
         starts = self.truth.starts(self.dates, zone)
-        return day_so_far(self.reports, self.dates, starts, decided_at, rule, outcomes, recipe.constants)
+        return day_so_far(self.reports, self.rises, self.dates, starts, decided_at, rule, outcomes, recipe.constants)
 
 
 def sites_of(records: Records, stations: Stations, recipe: Recipe) -> list[Site]:
     forecasts = records.forecasts
     used = [source for source in forecasts["source"].unique() if recipe.uses(source)]
-    predictors = records.predictors[~records.predictors["predictor"].isin(recipe.dropped_sources)]
+    predictors = records.predictors[~records.predictors["predictor"].isin(recipe.dropped)]
     results = records.results.merge(listed_events(records.results, stations))
-    observed, reported, predicted = (
-        rows.groupby("station").indices for rows in (records.observations, records.reports, predictors)
+    observed, reported, predicted, rising = (
+        rows.groupby("station").indices for rows in (records.observations, records.reports, predictors, records.rises)
     )
     paid = results.groupby(["station", "truth"]).indices
     sites = []
@@ -113,12 +114,15 @@ def sites_of(records: Records, stations: Stations, recipe: Recipe) -> list[Site]
             continue
         station, observations = stations[icao], records.observations.iloc[observed[icao]]
         runs, own_predictors = Runs.of(rows), Runs.of_predictors(predictors.iloc[predicted.get(icao, [])])
+        rises = Runs.of_rises(records.rises.iloc[rising.get(icao, [])])
         for truth in {TRUTH_OF_BASIS[basis] for basis in observations["basis"].unique()}:
             reports = Reports.of(
                 records.reports.iloc[reported.get(icao, [])], station.timezone, standard_time=truth.standard_time
             )
             own_results = results.iloc[paid.get((icao, truth.name), [])]
-            sites.append(Site(station, truth, records.target, runs, own_predictors, observations, reports, own_results))
+            sites.append(
+                Site(station, truth, records.target, runs, own_predictors, rises, observations, reports, own_results)
+            )
     if not sites:
         sources = f" from {recipe.only_source}" if recipe.only_source else ""
         raise NotEnoughDataError(

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from emos.core.errors import InputError
+from emos.core.records import Records
 from emos.core.stations import Stations
 from emos.core.timeline import Schedule
 from emos.evaluation.backtest import backtest, days_to_replay
@@ -27,7 +29,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Replay:
-    """`recipe` is reported in full, and `rivals` are set against it."""
+    """`recipe` is reported in full, and `rivals` are set against it, as is `recipe` without each of `without`."""
 
     first: dt.date
     last: dt.date
@@ -38,6 +40,7 @@ class Replay:
     drop_sources: bool = False
     stations: Sequence[str] | None = None
     venues: Sequence[str] = ()
+    without: Sequence[str] = ()
 
 
 def replay_report(
@@ -48,15 +51,11 @@ def replay_report(
     records = store.read(
         lambda snapshot: load_records(snapshot, stations, schedule, [replay.lead], first=first, last=last)
     )
+    rivals = [*replay.rivals, *map(replay.recipe.without, _left_out(replay, records))]
     forecaster = Forecaster(records, stations, replay.recipe, schedule, {*TRAINING_LEADS, replay.lead}, first)
     with timed("replay"):
         resolved = backtest(forecaster, replay.first, replay.last, replay.lead, replay.stations, replay.venues)
 
-    sources = sorted(filter(replay.recipe.uses, records.forecasts["source"].unique()))
-    rivals = [
-        *replay.rivals,
-        *(replay.recipe.without_source(one) for one in sources if replay.drop_sources and len(sources) > 1),
-    ]
     recipes = []
     if rivals:
         log.info(f"Replaying {len(rivals)} more recipes…")
@@ -78,3 +77,19 @@ def replay_report(
         health=health(records, settlements(records, stations), stations, end, resolved.forecasts["station"].unique()),
         attribution=[] if simulated else store.read(lambda snapshot: credits(snapshot, end)),
     )
+
+
+def _left_out(replay: Replay, records: Records) -> list[str]:
+    """The sources and predictors to replay without, one at a time."""
+    sources = sorted(filter(replay.recipe.uses, records.forecasts["source"].unique()))
+    predictors = sorted(records.predictors["predictor"].unique()) if replay.recipe.is_adaptive else []
+    names = [name.strip().lower() for name in replay.without]
+    for name in names:
+        if name not in (*sources, *predictors):
+            raise InputError(
+                f"--without {name!r}: {replay.recipe.label} uses no source or predictor of that name. "
+                f"It uses {', '.join([*sources, *predictors]) or 'none'}."
+            )
+        if sources == [name]:
+            raise InputError(f"--without {name!r} leaves no source to forecast from.")
+    return list(dict.fromkeys(names + (sources if replay.drop_sources and len(sources) > 1 else [])))

@@ -30,7 +30,7 @@ def demo(out: Path, as_json: bool) -> None:
         log.info("Importing simulated forecasts, observations and prices…")
         for name, table in simulation.tables().items():
             table.to_parquet(folder / f"{name}.parquet")
-        import_tables(store, [parse_table(path, stations) for path in folder.glob("*.parquet")])
+        import_tables(store, [parse_table(path, stations) for path in folder.glob("*.parquet")], stations)
 
         log.info("Fitting and replaying the simulated days…")
         now = dt.datetime.combine(simulation.last - dt.timedelta(days=2), dt.time(9), dt.UTC)

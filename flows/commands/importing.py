@@ -56,7 +56,7 @@ def import_grib(
 def _import(workspace: Workspace, parsed: list[Parsed], as_json: bool) -> None:
     summaries = [
         _summary(name, written, [one for one in parsed if one.table == name])
-        for name, written in import_tables(workspace.store, parsed).items()
+        for name, written in import_tables(workspace.store, parsed, workspace.stations).items()
     ]
     if as_json:
         show_json(summaries)

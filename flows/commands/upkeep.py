@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def undo(workspace: Workspace, as_json: bool) -> None:
-    undone = workspace.store.write("Undo an import", undo_latest)
+    undone = workspace.store.write("Undo an import", lambda transaction: undo_latest(transaction, workspace.stations))
     if as_json:
         show_json(undone)
         return

@@ -128,6 +128,12 @@ def _show_recipes(recipes: list[dict[str, Any]]) -> None:
             for row in recipes
         ]
         show("", table("Recipes, each on the days that it shares with the first", headers, rows))
+    for row in recipes:
+        if row["without"]:
+            show(
+                f"At lead {row['lead']}, {row['without']} gains {interval(row['crps_cost'])} °C of CRPS and "
+                f"{interval(row['log_loss_cost'])} of log loss, on {row['station_days']:,} station-days."
+            )
 
 
 def _show_notes(content: dict[str, Any]) -> None:

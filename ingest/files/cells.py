@@ -10,6 +10,7 @@ import pandas as pd
 from emos.core.arrays import Array
 from emos.core.errors import InputError
 from emos.core.stations import Stations
+from emos.core.units import is_placeholder
 from ingest.files.sheet import CellError
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "m", "-", "–", "—", "\\n"})
@@ -24,12 +25,22 @@ def is_missing(texts: pd.Index) -> Array:
 
 
 def numbers(texts: pd.Index, marks: str = "°$") -> Array:
-    """No quantity here reaches a thousand, so a comma is always a decimal comma."""
+    """A comma is a decimal comma, for no temperature or price reaches a thousand."""
     plain = texts.str.replace("[−–]", "-", regex=True).str.replace(",", ".").str.removeprefix("'")
     plain = plain.str.replace(marks, "", regex=True).str.strip()
     valid = np.asarray(plain.str.fullmatch(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf)", case=False))
     require(texts, valid | is_missing(texts), "is not a number")
     return np.asarray(plain.where(valid, "nan").astype(float))
+
+
+def quantities(texts: pd.Index) -> Array:
+    """Numbers of any size. 1,013 has two readings, unless other cells show that the comma marks decimals."""
+    doubtful = np.asarray(texts.str.fullmatch(r"[+−–-]?[1-9][0-9]{0,2},[0-9]{3}"))
+    has_decimal_commas = (np.asarray(texts.str.contains(",")) & ~doubtful).any()
+    require(texts, ~doubtful | has_decimal_commas, "may have a decimal comma or a thousands mark. Write 1013 or 1.013")
+    values = numbers(texts, marks="[°%]$")
+    require(texts, ~is_placeholder(values), "stands for a missing value, by its looks. Leave it empty")
+    return values
 
 
 def probabilities(texts: pd.Index) -> Array:

@@ -21,12 +21,13 @@ def refuse_future(sheet: Sheet, table: str, rows: pd.DataFrame, stations: Statio
         if wrong.any():
             sheet.refuse(wrong, f"{column} {sheet.cells[column].iloc[wrong.argmax()]!r} {cause}")
 
-    station = rows["station"].array
-    today = np.array([stations[icao].today(now) for icao in station.categories], "datetime64[us]")[station.codes]
-    if table in ("observations", "results"):
-        refuse("date", instants(rows["date"]) > today, "is in the future: that day has not begun at the station")
-    else:
-        refuse("date", instants(rows["date"]) > today + _LONGEST_LEAD, "is over a year in the future")
+    if "date" in rows:
+        station = rows["station"].array
+        today = np.array([stations[icao].today(now) for icao in station.categories], "datetime64[us]")[station.codes]
+        if table in ("observations", "results"):
+            refuse("date", instants(rows["date"]) > today, "is in the future: that day has not begun at the station")
+        else:
+            refuse("date", instants(rows["date"]) > today + _LONGEST_LEAD, "is over a year in the future")
     for column, leeway in _LEEWAY.items():
         if column in rows and column in sheet.cells:
             late = instants(rows[column]) > instant(now) + leeway

@@ -11,14 +11,16 @@ import pandas as pd
 from emos.core.errors import InputError
 from emos.core.ladders import bin_label, first_overlap
 from emos.core.records import BIN
+from emos.core.stations import Stations
 from emos.core.timeline import instants
 from emos.core.truths import TRUTH_COUNTED
 from ingest.files.tables import Parsed
 from ingest.store import Store, Transaction, Written, schema
 from ingest.store.imports import STORED_IN, summarise_runs
+from ingest.store.maxima import derive_maxima, forget_maxima
 
 
-def import_tables(store: Store, files: Sequence[Parsed]) -> dict[str, Written]:
+def import_tables(store: Store, files: Sequence[Parsed], stations: Stations) -> dict[str, Written]:
     by_table = {
         table: pd.concat([file.rows for file in files if file.table == table], ignore_index=True)
         for table in dict.fromkeys(file.table for file in files)
@@ -26,6 +28,7 @@ def import_tables(store: Store, files: Sequence[Parsed]) -> dict[str, Written]:
     for table, rows in by_table.items():
         _refuse_contradictions(STORED_IN[table], rows)
     names = json.dumps([str(name) for rows in by_table.values() for name in rows["file"].unique()])
+    now = dt.datetime.now(dt.UTC)
 
     def write(transaction: Transaction) -> dict[str, Written]:
         number = int(np.max(transaction.read(schema.IMPORTS)["number"].to_numpy(), initial=0)) + 1
@@ -37,9 +40,12 @@ def import_tables(store: Store, files: Sequence[Parsed]) -> dict[str, Written]:
             done = transaction.upsert(STORED_IN[table], rows.assign(**{schema.IMPORT_NUMBER: np.int32(number)}))
             if table == "forecasts" and (done.added or done.replaced):
                 summarise_runs(transaction, rows)
+            if table == "reports" and (done.added or done.replaced):
+                forget_maxima(transaction, rows, stations)
+                derive_maxima(transaction, rows, stations, now)
             written[table] = replace(done, added=done.added - corrections, replaced=done.replaced + corrections)
         if any(done.added or done.replaced for done in written.values()):
-            entry = {"time": [dt.datetime.now(dt.UTC)], "number": number, "files": names}
+            entry = {"time": [now], "number": number, "files": names}
             transaction.upsert(schema.IMPORTS, pd.DataFrame(entry))
         return written
 
@@ -62,9 +68,10 @@ def _refuse_contradictions(table: schema.Table, rows: pd.DataFrame) -> None:
     if len(clashing):
         first, second = clashing.iloc[0], clashing.iloc[1]
         hint = " If they are members of an ensemble, add a member column." if table is schema.MEMBERS else ""
+        when = f"on {first['date']:%Y-%m-%d}" if "date" in first else f"at {first['time']:%Y-%m-%d %H:%M} UTC"
         raise InputError(
             f"{_origin(second)}: it gives another value than {_origin(first)} for {first['station']} "
-            f"on {first['date']:%Y-%m-%d}. Keep one.{hint}"
+            f"{when}. Keep one.{hint}"
         )
 
 

@@ -1,4 +1,4 @@
-"""Telling which of the four public tables a file holds."""
+"""Telling which of the public tables a file holds."""
 
 import re
 
@@ -13,9 +13,16 @@ _REQUIRED = {
     "observations": ("station", "date", "tmax", "unit"),
     "prices": ("venue", "station", "date", "low", "high", "unit", "time", "price"),
     "results": ("venue", "station", "date", "low", "high", "unit"),
+    "predictors": ("station", "date", "predictor", "available_at", "value"),
+    "reports": ("station", "time", "raw"),
 }
-_OPTIONAL = {"forecasts": ("member", "init_time"), "observations": ("truth",), "prices": ("bid", "ask"), "results": ()}
-COLUMNS = {table: {*_REQUIRED[table], *_OPTIONAL[table]} for table in _REQUIRED}
+_OPTIONAL = {
+    "forecasts": ("member", "init_time"),
+    "observations": ("truth",),
+    "prices": ("bid", "ask"),
+    "reports": ("available_at",),
+}
+COLUMNS = {table: {*_REQUIRED[table], *_OPTIONAL.get(table, ())} for table in _REQUIRED}
 # Each of these tables has all the columns of a smaller one, and must not be taken for it.
 _LARGER = {"observations": "forecasts", "results": "prices"}
 _OPTIONS = {"station": "--station", "unit": "--unit"}
@@ -89,7 +96,7 @@ def _refuse_doubt(sheet: Sheet, table: str, further: list[str]) -> None:
     signs = {other: _containing(further, words) for other, words in _DOUBTS.get(table, {}).items()}
     if table == "observations":
         signs["forecasts"] += [name for name in further if _names_models(sheet, name) or _precedes_date(sheet, name)]
-    elif table != "forecasts":
+    elif table in ("prices", "results"):
         words = "outcome|token" if table == "prices" else "outcome|won|winner|result|paid"
         other = "prices of No" if table == "prices" else "bins that did not pay"
         noes = _NO[:1] if table == "prices" else _NO

@@ -1,4 +1,4 @@
-"""The four public tables: checking each row of a file, and giving it the store's columns."""
+"""The public tables: checking each row of a file, and giving it the store's columns."""
 
 import datetime as dt
 from dataclasses import dataclass
@@ -19,9 +19,11 @@ from ingest.files.dates import Calendar
 from ingest.files.future import refuse_future
 from ingest.files.given import with_station, with_unit
 from ingest.files.kinds import COLUMNS, recognise
+from ingest.files.reports import report_rows
 from ingest.files.sheet import Sheet, read_sheet
+from ingest.store.imports import STORED_IN
 
-_VALUE = {"forecasts": "tmax", "observations": "tmax", "prices": "price"}
+_VALUE = {"forecasts": "tmax", "observations": "tmax", "prices": "price", "predictors": "value", "reports": "raw"}
 
 
 @dataclass(frozen=True)
@@ -52,27 +54,34 @@ def parse_table(
     calendar = Calendar.of(sheet, times, day_first)
     # Checked before rows without a value go, so that a line of stray text is not taken for one.
     sheet.labels("station", cells.station_codes(stations))
-    dates = pd.Series(sheet.parsed("date", calendar.dates), sheet.cells.index)
-    if "target" in sheet.cells:
+    if table != "reports":
+        dates = pd.Series(sheet.parsed("date", calendar.dates), sheet.cells.index)
+    if "target" in sheet.cells and "target" in STORED_IN[table].columns:
         sheet = sheet.without(sheet.parsed("target", _is_low), "about the day's low")
     if table in _VALUE:
         sheet = sheet.without(sheet.parsed(_VALUE[table], cells.is_missing), NO_VALUE)
 
-    rows = _rows(sheet, table, stations, calendar, dates.loc[sheet.cells.index].to_numpy())
+    if table == "reports":
+        sheet, rows = report_rows(sheet, stations, calendar)
+    else:
+        rows = _rows(sheet, table, stations, calendar, dates.loc[sheet.cells.index].to_numpy())
     if now is not None:
         refuse_future(sheet, table, rows, stations, now)
-    return Parsed(table, rows, [sheet.account({*COLUMNS[table], "target"})])
+    return Parsed(table, rows, [sheet.account(COLUMNS[table] | ({"target"} & STORED_IN[table].columns.keys()))])
 
 
 def _rows(sheet: Sheet, table: str, stations: Stations, calendar: Calendar, dates: Array) -> pd.DataFrame:
-    unit = sheet.labels("unit", cells.units)
+    first_label = np.zeros(len(sheet.cells), "int8")
     columns = {
-        "file": pd.Categorical.from_codes(np.zeros(len(unit), "int8"), [str(sheet.path)]),
+        "file": pd.Categorical.from_codes(first_label, [str(sheet.path)]),
         "row": sheet.cells.index,
         "station": sheet.labels("station", cells.station_codes(stations)),
-        "target": pd.Categorical.from_codes(np.zeros(len(unit), "int8"), [TMAX.name]),
+        "target": pd.Categorical.from_codes(first_label, [TMAX.name]),
         "date": dates,
     }
+    if table == "predictors":
+        return pd.DataFrame(columns | _predictors(sheet, calendar), copy=False)
+    unit = sheet.labels("unit", cells.units)
     if table == "forecasts":
         columns |= {"value_c": _temperatures(sheet, unit)} | _runs(sheet, calendar)
     elif table == "observations":
@@ -108,6 +117,14 @@ def _runs(sheet: Sheet, calendar: Calendar) -> dict[str, object]:
     member = sheet.labels("member", cells.members) if "member" in sheet.cells else "0"
     source = sheet.labels("source", cells.names)
     return {"source": source, "available_at": available_at, "init_time": init_time, "member": member}
+
+
+def _predictors(sheet: Sheet, calendar: Calendar) -> dict[str, object]:
+    return {
+        "predictor": sheet.labels("predictor", cells.names),
+        "available_at": in_utc(sheet.parsed("available_at", calendar.required_instants)),
+        "value": sheet.parsed("value", cells.quantities),
+    }
 
 
 def _bounds(sheet: Sheet, unit: pd.Categorical) -> dict[str, object]:

@@ -8,13 +8,9 @@ from functools import partial
 import pandas as pd
 
 from emos.core.records import INSTANT
-from emos.core.settlement.metar import daily_maxima, temperature_c
-from emos.core.stations import Stations
-from emos.core.timeline import DAY, HOUR, OBSERVATION_DELAY, instant, instants, is_public
-from emos.core.truths import METAR
+from emos.core.settlement.metar import temperature_c
 from ingest.observations import aviationweather, iem
-from ingest.store import Transaction, schema
-from ingest.store.records import read_reports
+from ingest.store import schema
 from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight, stretches
 
 SOURCE = "metar"
@@ -53,25 +49,6 @@ def plan(wanted: Wanted, ledger: Ledger, attempt: int) -> list[Job]:
                 cost = Cost(1, route.bytes_per_day * len(stretch))
                 jobs.append(Job(SOURCE, route.name, cost, partial(fetch, route, icao, stretch)))
     return jobs
-
-
-def derive_maxima(transaction: Transaction, new: pd.DataFrame, stations: Stations, now: dt.datetime) -> None:
-    """Store the maxima of the finished days that `new` reports belong to."""
-    times = instants(new["time"])
-    stored = read_reports(transaction, times.min() - 2 * DAY, times.max() + 2 * DAY)
-    tables = []
-    for icao, added in new.groupby("station"):
-        # Elsewhere the reports only say how warm today has been so far.
-        if METAR not in stations[icao].truths:
-            continue
-        zone = stations[icao].timezone
-        maxima = daily_maxima(stored[stored["station"] == icao], zone)
-        dates = instants(maxima["date"])
-        starts, ends, span = METAR.starts(dates, zone), METAR.ends(dates, zone), instants(added["time"])
-        touched = (ends + OBSERVATION_DELAY > span.min() - 6 * HOUR) & (starts <= span.max())
-        tables.append(maxima[touched & is_public(ends + OBSERVATION_DELAY, instant(now))].assign(station=icao))
-    if tables:
-        transaction.upsert(schema.OBSERVATIONS, pd.concat(tables))
 
 
 def _routes(day: dt.datetime, now: dt.datetime) -> list[Route]:

@@ -6,9 +6,9 @@ import pandas as pd
 
 from emos.core.stations import Stations
 from emos.core.timeline import instants
-from ingest.observations import metar
 from ingest.store import Transaction, schema
 from ingest.store.daily import daily_values
+from ingest.store.maxima import derive_maxima
 from ingest.store.runs import source_of
 from ingest.transport.jobs import Batch
 
@@ -30,7 +30,7 @@ def save(transaction: Transaction, batches: list[Batch], stations: Stations, now
             rows = _yielding_to_books(transaction, rows)
         transaction.upsert(schema.TABLES[name], rows)
         if name == schema.REPORTS.name:
-            metar.derive_maxima(transaction, rows, stations, now)
+            derive_maxima(transaction, rows, stations, now)
 
 
 def _yielding_to_books(transaction: Transaction, prices: pd.DataFrame) -> pd.DataFrame:

@@ -10,8 +10,11 @@ import pandas as pd
 
 from emos.core.errors import InputError
 from emos.core.records import summarise_members
+from emos.core.stations import Stations
 from emos.core.timeline import instants
 from ingest.store import schema
+from ingest.store.maxima import derive_maxima, forget_maxima
+from ingest.store.records import require_known
 from ingest.store.schema import IMPORT_NUMBER
 from ingest.store.tables import Transaction
 
@@ -20,6 +23,8 @@ STORED_IN = {
     "observations": schema.OBSERVATIONS,
     "prices": schema.PRICES,
     "results": schema.RESULTS,
+    "predictors": schema.PREDICTORS,
+    "reports": schema.REPORTS,
 }
 _SERIES_DAY = ["station", "target", "source", "date"]
 
@@ -48,7 +53,7 @@ def summarise_runs(transaction: Transaction, changed: pd.DataFrame) -> None:
         transaction.upsert(schema.FORECASTS, summarise_members(members).assign(imported=True))
 
 
-def undo_latest(transaction: Transaction) -> Undone:
+def undo_latest(transaction: Transaction, stations: Stations) -> Undone:
     imports = transaction.read(schema.IMPORTS).sort_values("number")
     if imports.empty:
         raise InputError("There is no import to undo. `emos remove` deletes records by source, station and date.")
@@ -60,6 +65,10 @@ def undo_latest(transaction: Transaction) -> Undone:
     days = transaction.read(
         schema.MEMBERS, [*_SERIES_DAY, IMPORT_NUMBER], reduce=lambda rows: rows[is_its(rows)].drop_duplicates()
     )
+    reports = transaction.read(
+        schema.REPORTS, ["station", "time", IMPORT_NUMBER], reduce=lambda rows: rows[is_its(rows)]
+    )
+    require_known(reports, stations)
     removed, restored = {}, {}
     for name, table in STORED_IN.items():
         uncovered = _covered_by(transaction, table, latest["number"])
@@ -70,6 +79,9 @@ def undo_latest(transaction: Transaction) -> Undone:
     if len(days):
         transaction.delete(schema.FORECASTS, lambda rows: rows["imported"] & _among(rows, days, _SERIES_DAY))
         summarise_runs(transaction, days)
+    if len(reports):
+        forget_maxima(transaction, reports, stations)
+        derive_maxima(transaction, reports, stations, dt.datetime.now(dt.UTC))
     transaction.delete(schema.IMPORTS, lambda rows: rows["number"] == latest["number"])
     return Undone(latest["time"].to_pydatetime(), json.loads(latest["files"]), removed, restored)
 

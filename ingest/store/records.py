@@ -38,7 +38,12 @@ def load_records(
     since = None if first is None else first - LAYERS_REACH
     prices = snapshot.read(schema.PRICES, list(COLUMNS["prices"]), first=since, last=last, reduce=near)
     recent = reports if first is None else reports[instants(reports["time"]) >= first - NAMED_FOR]
-    return _with_spikes(replace(history, prices=prices, reports=reports), recent, stations)
+    away = moved(snapshot, stations.values())
+    predictors, rises = read_predictors(snapshot, away), snapshot.read(schema.RISES)
+    whole = replace(
+        history, prices=prices, reports=reports, predictors=predictors, rises=rises[~rises["station"].isin(away)]
+    )
+    return _with_spikes(whole, recent, stations)
 
 
 def load_history(snapshot: Snapshot, stations: Stations, reports_from: np.datetime64 | None = None) -> Records:
@@ -63,15 +68,23 @@ def _with_spikes(records: Records, reports: pd.DataFrame, stations: Stations) ->
 
 
 def read_forecasts(snapshot: Snapshot, moved_stations: Collection[str] = ()) -> pd.DataFrame:
-    """An imported series that bears a fetched source's name stays a source of its own."""
     forecasts = snapshot.read(schema.FORECASTS)
+    return _imports_apart(forecasts, "source", forecasts.pop("imported"), moved_stations)
+
+
+def read_predictors(snapshot: Snapshot, moved_stations: Collection[str] = ()) -> pd.DataFrame:
+    predictors = snapshot.read(schema.PREDICTORS)
+    return _imports_apart(predictors, "predictor", predictors.pop(schema.IMPORT_NUMBER) > 0, moved_stations)
+
+
+def _imports_apart(rows: pd.DataFrame, name: str, imported: pd.Series, moved_stations: Collection[str]) -> pd.DataFrame:
+    """An imported series that bears a fetched one's name stays its own. What was fetched elsewhere is left out."""
     if moved_stations:
-        forecasts = forecasts[forecasts["imported"] | ~forecasts["station"].isin(moved_stations)]
-    imported = forecasts.pop("imported")
-    clashes = imported & forecasts["source"].isin(forecasts.loc[~imported, "source"].unique())
-    if clashes.any():
-        forecasts.loc[clashes, "source"] += IMPORTED_SUFFIX
-    return forecasts
+        kept = imported | ~rows["station"].isin(moved_stations)
+        rows, imported = rows[kept], imported[kept]
+    if imported.any() and (clashes := imported & rows[name].isin(rows.loc[~imported, name].unique())).any():
+        rows.loc[clashes, name] += IMPORTED_SUFFIX
+    return rows
 
 
 def read_reports(

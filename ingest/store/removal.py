@@ -35,8 +35,14 @@ class Selection:
 
 
 def stored_names(snapshot: Snapshot) -> tuple[set[str], set[str]]:
-    """The sources, truths and venues that the store has records of, and its stations."""
-    columns = {"forecasts": "source", "observations": "basis", "prices": "venue", "results": "venue"}
+    """The sources, predictors, truths and venues that the store has records of, and its stations."""
+    columns = {
+        "forecasts": "source",
+        "observations": "basis",
+        "predictors": "predictor",
+        "prices": "venue",
+        "results": "venue",
+    }
     found = pd.concat(
         snapshot.read(schema.TABLES[table], [name, "station"], reduce=pd.DataFrame.drop_duplicates).set_axis(
             ["source", "station"], axis=1
@@ -44,7 +50,10 @@ def stored_names(snapshot: Snapshot) -> tuple[set[str], set[str]]:
         for table, name in columns.items()
     )
     sources = {_TRUTH_NAMES.get(name, name) for name in found["source"]}
-    return sources | {name + IMPORTED_SUFFIX for name in _kept_apart(snapshot)}, set(found["station"])
+    reported = snapshot.read(schema.REPORTS, ["station"], reduce=pd.DataFrame.drop_duplicates)["station"]
+    sources |= {METAR.name} if len(reported) else set()
+    apart = _kept_apart(snapshot) | _predictors_apart(snapshot)
+    return sources | {name + IMPORTED_SUFFIX for name in apart}, {*found["station"], *reported}
 
 
 def count_selected(snapshot: Snapshot, selection: Selection, stations: Stations) -> dict[str, int]:
@@ -75,11 +84,15 @@ def remove(transaction: Transaction, selection: Selection, stations: Stations) -
 
 
 def _records(snapshot: Snapshot, selection: Selection, stations: Stations) -> list[tuple[schema.Table, _Test]]:
-    apart = _kept_apart(snapshot)
+    apart, predictors_apart = _kept_apart(snapshot), _predictors_apart(snapshot)
 
     def shown_as(rows: pd.DataFrame) -> pd.Series:
         names = rows["source"].astype(str)
         return names.mask(names.isin(apart) & rows.get("imported", True), names + IMPORTED_SUFFIX)
+
+    def predictor_shown_as(rows: pd.DataFrame) -> pd.Series:
+        names = rows["predictor"].astype(str)
+        return names.mask(names.isin(predictors_apart) & (rows[schema.IMPORT_NUMBER] > 0), names + IMPORTED_SUFFIX)
 
     def by_date(named: Callable[[pd.DataFrame], pd.Series]) -> _Test:
         return lambda rows: _matches(selection, rows, named(rows)) & _within(selection, instants(rows["date"]))
@@ -93,6 +106,8 @@ def _records(snapshot: Snapshot, selection: Selection, stations: Stations) -> li
         (schema.FORECASTS, by_date(shown_as)),
         (schema.MEMBERS, by_date(shown_as)),
         (schema.OBSERVATIONS, by_date(lambda rows: rows["basis"].astype(str).map(_TRUTH_NAMES))),
+        (schema.PREDICTORS, by_date(predictor_shown_as)),
+        (schema.RISES, by_date(lambda rows: pd.Series("", rows.index))),
         (schema.REPORTS, is_selected_report),
         (schema.PRICES, at_venue),
         (schema.BOOKS, at_venue),
@@ -117,6 +132,12 @@ def _kept_apart(snapshot: Snapshot) -> set[str]:
     """The names that both a feed and an import have used."""
     used = snapshot.read(schema.FORECASTS, ["source", "imported"], reduce=pd.DataFrame.drop_duplicates)
     return set(used.loc[used["imported"], "source"]) & set(used.loc[~used["imported"], "source"])
+
+
+def _predictors_apart(snapshot: Snapshot) -> set[str]:
+    used = snapshot.read(schema.PREDICTORS, ["predictor", schema.IMPORT_NUMBER], reduce=pd.DataFrame.drop_duplicates)
+    imported = used[schema.IMPORT_NUMBER] > 0
+    return set(used.loc[imported, "predictor"]) & set(used.loc[~imported, "predictor"])
 
 
 def _matches(selection: Selection, rows: pd.DataFrame, sources: pd.Series) -> Array:

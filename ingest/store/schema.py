@@ -45,17 +45,17 @@ PRICES = Table("prices", COLUMNS["prices"] | _IMPORTED, (*BIN, "time"))
 RESULTS = Table("results", COLUMNS["results"] | _IMPORTED, tuple(EVENT))
 PREDICTORS = Table("predictors", COLUMNS["predictors"] | _IMPORTED, ("station", "date", "predictor", "available_at"))
 RISES = Table("rises", COLUMNS["rises"], ("station", "target", "date", "hour", "available_at"))
-IMPORTABLE = (MEMBERS, OBSERVATIONS, PRICES, RESULTS)
-# The imports that have not been undone. `files` is a JSON list.
-IMPORTS = Table("imports", {"time": INSTANT, "number": "int32", "files": TEXT}, ("time", "number"), "time")
-
 # Every version of every METAR. `labelled` is false where the feed drops the SPECI label.
 REPORTS = Table(
     "reports",
-    COLUMNS["reports"] | {"labelled": "bool", "raw": TEXT},
+    COLUMNS["reports"] | {"labelled": "bool", "raw": TEXT} | _IMPORTED,
     ("station", "time", "available_at", "labelled"),
     "time",
 )
+IMPORTABLE = (MEMBERS, OBSERVATIONS, PRICES, RESULTS, PREDICTORS, REPORTS)
+# The imports that have not been undone. `files` is a JSON list.
+IMPORTS = Table("imports", {"time": INSTANT, "number": "int32", "files": TEXT}, ("time", "number"), "time")
+
 _SAMPLE = {"station": LABEL, "source": LABEL, "init_time": INSTANT, "valid_time": INSTANT, "member": "int16"}
 # Not stored, and only read: the temperatures of all runs, as rows.
 SERIES = Table("series", _SAMPLE | {"route": LABEL, "temperature_c": "float32"}, (*_SAMPLE, "route"), "init_time")

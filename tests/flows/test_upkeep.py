@@ -68,10 +68,12 @@ def test_imports_followed_by_their_undos_leave_every_table_and_forecast_identica
                 rows = pd.concat([rows, rows.assign(member=rows["member"] + 7), trial])
             rows.to_parquet(data / f"{name}.parquet")
             files.append(parse_table(data / f"{name}.parquet", SIMULATION.station_table()))
-        changed = any(one.added or one.replaced for one in import_tables(store, files).values())
+        changed = any(
+            one.added or one.replaced for one in import_tables(store, files, SIMULATION.station_table()).values()
+        )
     assert emos(*FORECAST).json != forecast
     for _ in range(1 + changed):
-        store.write("Undo", undo_latest)
+        store.write("Undo", lambda transaction: undo_latest(transaction, SIMULATION.station_table()))
     assert_same(everything(data), before)
     assert emos(*FORECAST).json == forecast
 

@@ -19,7 +19,7 @@ def stored(tables, stations, folder):
     for name, table in tables.items():
         table.to_parquet(folder / f"{name}.parquet")
     store = Store(folder / "store")
-    import_tables(store, [parse_table(folder / f"{name}.parquet", stations) for name in tables])
+    import_tables(store, [parse_table(folder / f"{name}.parquet", stations) for name in tables], stations)
     return store
 
 
