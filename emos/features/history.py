@@ -1,8 +1,9 @@
 """One station's past, and what each decision could know of it. Every feature starts here.
 
 Features are computed for rows: a day, and a moment of deciding about it. The first rows are the
-same whatever is asked: every day, at local noon of each training lead. They alone teach, so one
-history serves any hour, and a forecast does not depend on which others are asked for.
+same whatever is asked: every day, at local noon of each training lead, or when its first run came if
+that was later that day. They alone teach, so one history serves any hour, and a forecast does not
+depend on which others are asked for.
 """
 
 from collections.abc import Sequence

@@ -15,7 +15,7 @@ from emos.core.settlement.observed import observed_maxima
 from emos.core.settlement.reports import Reports
 from emos.core.stations import Rule, Station, Stations
 from emos.core.timeline import DAY, NOON, RESULT_DELAY, Schedule, day_range
-from emos.core.truths import TRUTH_OF_BASIS, Truth
+from emos.core.truths import METAR, TRUTH_OF_BASIS, Truth
 from emos.core.units import whole_degrees
 from emos.features.assembly import features_of
 from emos.features.history import History, Rows
@@ -57,7 +57,7 @@ class Site:
     def features(self, rule: Rule, recipe: Recipe, leads: Sequence[int], asked: Sequence[Asked]) -> Features:
         """The teaching rows and then those asked for, with the observations read under `rule`."""
         zone, every_day = self.station.timezone, np.arange(len(self.dates))
-        rows = [Rows.of(every_day, lead, NOON.decisions(self.dates, lead, zone)) for lead in leads]
+        rows = [Rows.of(every_day, lead, self._teaching_moments(lead)) for lead in leads]
         today = [pd.DataFrame(index=range(len(every_day) * len(leads)))]
         for one in asked:
             day = every_day[self.dates >= one.first]
@@ -86,6 +86,14 @@ class Site:
         return features_of(
             history, recipe, site | {"unit": rule.unit} | floor, signs if "same_day" in recipe.parts else {}
         )
+
+    def _teaching_moments(self, lead: int) -> Array:
+        """Local noon of that lead or, for a date whose first run comes later that day, the moment it came."""
+        zone, whole = self.station.timezone, self.runs.whole_day
+        first_run_at = np.full(len(self.dates), np.datetime64("NaT", "us"))
+        np.fmin.at(first_run_at, (self.runs.date[whole] - self.dates[0]) // DAY, self.runs.available_at[whole])
+        noon, midnight = NOON.decisions(self.dates, lead, zone), METAR.ends(self.dates - lead * DAY, zone)
+        return np.where((first_run_at > noon) & (first_run_at < midnight), first_run_at, noon)
 
     def day_so_far(self, rule: Rule, recipe: Recipe, decided_at: Array) -> DaySoFar:
         """For a decision on each of `dates`."""
