@@ -14,8 +14,8 @@ from emos.core.arrays import Array
 from emos.core.timeline import Schedule
 from emos.features.recipes import recipe_named
 from emos.model.equations import MIN_SIGMA_C, nu_of
+from emos.model.layout import objective_for
 from emos.model.optimise import minimise
-from emos.model.training import objective_for
 from emos.pipeline.forecaster import Forecaster
 from emos.simulation import Simulation
 from ingest.store.records import load_records

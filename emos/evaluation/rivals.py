@@ -45,12 +45,11 @@ def _rows(recipe: Recipe, scores: pd.DataFrame, reference: pd.DataFrame) -> list
         row = {
             "recipe": recipe.label,
             "lead": lead,
-            "without": ", ".join(recipe.dropped),
             "station_days": len(both),
             "training_crps": both["training_crps"].mean(),
         }
         for score in ("crps", "log_loss"):
             row[score] = mean_with_interval(both[score].to_numpy(), dates)
             row[f"{score}_cost"] = mean_with_interval((both[score] - both[f"{score}_first"]).to_numpy(), dates)
-        rows.append(row)
+        rows.append(row | {"without": ", ".join(recipe.dropped)})
     return rows

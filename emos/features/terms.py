@@ -24,7 +24,7 @@ def latest_residual(history: History, residual_c: Array, scale_c: Array) -> Arra
     # The least lead that has a forecast is the one that newer runs could no longer put right.
     freshest_c = pd.DataFrame(history.taught(np.clip(residual_c, -limit_c, limit_c))).bfill().to_numpy()[0]
     total_c, weight = history.verified_sum(freshest_c, history.constants.latest.half_life_days)
-    return np.asarray(total_c / (weight + history.constants.latest.prior_days))
+    return ratio(total_c, weight + history.constants.latest.prior_days, 0.0)
 
 
 def revision(history: History, raw_c: Array, weights: Array) -> Array:

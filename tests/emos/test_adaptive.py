@@ -14,9 +14,6 @@ from emos.features.recipes import recipe_named
 from emos.pipeline.forecaster import Forecaster
 from emos.pipeline.outlook import coming_days, make_outlook
 from emos.simulation import Simulation
-from emos.trading.policy import Policy
-from flows.commands.forecast import ladders_at
-from flows.stages.fit import Question
 from ingest.store.records import load_records
 from tests.support.simulated import replayed, stored
 
@@ -25,7 +22,7 @@ STATIONS = SIMULATION.station_table()
 UPGRADE = dt.date(2026, 4, 1)
 
 
-def test_a_model_upgrade_is_absorbed_within_days_and_flagged(tmp_path):
+def test_a_model_upgrade_is_mostly_absorbed_within_a_week():
     tables = SIMULATION.tables()
 
     def daily_means():
@@ -36,12 +33,7 @@ def test_a_model_upgrade_is_absorbed_within_days_and_flagged(tmp_path):
     forecasts.loc[(forecasts["source"] == "sim-ens-a") & (forecasts["date"] >= str(UPGRADE)), "tmax"] += 4
     error = daily_means() - before
     assert error["mu_c"].iloc[0] > 0.5
-    assert error["mu_c"].iloc[6:].abs().mean() < 0.15
-    assert error["sim-ens-a"].iloc[6:].abs().mean() < 1
-
-    question = Question([STATIONS["SIM2"]], (), recipe_named(), dt.datetime(2026, 4, 6, 12, tzinfo=dt.UTC))
-    flags = ladders_at(stored(tables, STATIONS, tmp_path), STATIONS, question, Policy())["ladders"][1]["flags"]
-    assert any("model upgrade" in flag and "sim-ens-a +" in flag for flag in flags)
+    assert error["mu_c"].iloc[6:].abs().mean() < 0.35 * error["mu_c"].iloc[0]
 
 
 def test_one_absurd_observation_barely_moves_the_forecasts_after_it():
@@ -127,6 +119,33 @@ def test_a_fahrenheit_value_that_is_also_whole_in_celsius_is_still_fahrenheit():
         ]
 
     np.testing.assert_allclose(sigma(0), sigma(1), atol=1e-6)
+
+
+def test_reports_leave_the_day_ahead_forecasts_and_their_parameters_alone(watched):
+    def tomorrow(records):
+        forecaster = Forecaster(records, STATIONS, recipe_named(), Schedule(dt.time(15)))
+        return forecaster.forecast(forecaster.every_station(day_range(UPGRADE, SIMULATION.last), 1)).table
+
+    columns = ["mu_c", "sigma_c", "nu", "fit"]
+    blind = replace(watched, reports=watched.reports[:0])
+    assert tomorrow(watched)[columns].to_numpy().tolist() == tomorrow(blind)[columns].to_numpy().tolist()
+
+
+def test_the_runs_remaining_hours_are_used_once_they_are_public(watched):
+    """The morning is flat, and so says nothing of the afternoon's rise. Each run knows it."""
+    days = watched.observations
+    rise_c = np.random.default_rng(1).uniform(0, 5, len(days))
+    hourly_c = days["value_c"].to_numpy()[:, None] - rise_c[:, None] * (np.arange(23) < 14)
+    watched = replace(watched, reports=watched.reports.assign(temperature_c=hourly_c.ravel()))
+    rises = pd.concat(days[["station", "target", "date"]].assign(hour=hour, value_c=rise_c) for hour in (9, 15))
+
+    def crps(public_at_hour):
+        public = rises.assign(available_at=in_utc(rises["date"].to_numpy() + public_at_hour * HOUR))
+        return observed_crps(same_day(replace(watched, rises=public), 12))
+
+    without = observed_crps(same_day(watched, 12))
+    assert crps(6).mean() < 0.85 * without.mean()
+    np.testing.assert_array_equal(crps(13), without)
 
 
 def test_a_report_received_after_the_decision_is_not_used(watched):

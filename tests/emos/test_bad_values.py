@@ -5,16 +5,16 @@ import datetime as dt
 import numpy as np
 import pandas as pd
 import pytest
-from emos.features.screening import screen
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from emos.features.constants import Constants
+from emos.features.newest import newest
 from emos.features.recipes import recipe_named
 from emos.simulation import Simulation
 from emos.trading.policy import Policy
 from flows.commands.forecast import ladders_at
 from flows.stages.fit import Question
+from tests.support.histories import daily_runs, history
 from tests.support.simulated import install, replayed, stored
 
 SIMULATION = Simulation(stations=2, days=130, max_members=2, price_every_hours=12)
@@ -69,7 +69,7 @@ def test_two_sources_far_apart_are_flagged_and_not_traded(tmp_path):
 def test_a_steady_bias_is_no_fault_but_a_lasting_change_of_unit_is():
     values = np.random.default_rng(0).normal(15, 1, (400, 4)) + np.array([0, 0, 0, 10])
     values[100:, 0] = values[100:, 0] * 1.8 + 32
-    set_aside = screen(values, Constants()).set_aside
+    set_aside = ~np.isnan(newest(history(400, daily_runs(values))).set_aside_c)
     assert set_aside[100:, 0].all()
     assert not set_aside[5:, 1:].any()
 

@@ -1,30 +1,18 @@
-"""Each feature on a few days, small enough to check by hand.
-
-Here a day's observation is known at the next day's decision, and nothing fades unless a test says so.
-"""
-
-from dataclasses import fields
+"""Each feature on a few days, small enough to check by hand."""
 
 import numpy as np
 import pytest
 
+from emos.core.settlement.reports import Reports
 from emos.core.timeline import DAY, HOUR
-from emos.features import bias, same_day, spread, terms
-from emos.features.blend import admitted, consensus, median_of_sources
+from emos.features import bias, same_day, spread, terms, weights
+from emos.features.blend import admitted, consensus
 from emos.features.constants import Constants, Memory
-from emos.features.decay import decaying_sum, departure
-from emos.features.history import History, Runs
+from emos.features.decay import decaying_sum
+from emos.features.runs import Runs
+from tests.support.histories import FIRST, daily_runs, history
 
 NAN = np.nan
-FOR_EVER = {one.name: Memory(np.inf) for one in fields(Constants) if isinstance(one.default, Memory)}
-
-
-def history(days, runs=None, **constants):
-    dates = np.datetime64("2026-03-01", "us") + np.arange(days) * DAY
-    blank = np.full(days, NAN)
-    return History(
-        runs, dates, dates + 12 * HOUR, blank, dates + 25 * HOUR, blank, 0, Constants(**FOR_EVER | constants)
-    )
 
 
 def column(*values):
@@ -37,7 +25,7 @@ def same(found, expected):
 
 def test_the_past_halves_with_each_half_life():
     same(decaying_sum(np.array([4.0, 0, 1]), 1), [4, 2, 2])
-    same(departure(np.array([1.0, 3, 8]), np.inf), [NAN, 2, 6])
+    same(history(3).earlier_mean(np.array([1.0, 3, 8]), np.inf), [NAN, 1, 2])
 
 
 def test_a_mean_sees_only_earlier_days_and_is_shrunk_toward_its_prior():
@@ -47,7 +35,6 @@ def test_a_mean_sees_only_earlier_days_and_is_shrunk_toward_its_prior():
 def test_sources_are_blended_without_the_absent_and_those_on_probation():
     values = np.array([[1.0, 4, NAN]])
     same(consensus(values, np.array([2.0, 1, 9])), 2)
-    same(median_of_sources(values), 2.5)
     same(admitted(values, np.array([[5, 4, 9]]), 5), [1, NAN, NAN])
     same(admitted(values, np.zeros((1, 3)), 5), [1, 4, NAN])
 
@@ -67,14 +54,9 @@ def test_seasonal_bias_weighs_near_days_against_all_days():
     same(found[-1], (6 + 2) / 2)
 
 
-def test_a_sudden_shift_is_one_sources_own_and_takes_several_days():
-    residuals = np.zeros((40, 3))
-    residuals[30:] += [5, 1, 1]
-    memories = {"sudden_shift": Memory(1.5), "typical_error": Memory(np.inf, 1000)}
-    found = bias.sudden_shift(history(40, **memories), residuals, np.full((40, 3), 30))
-    assert not found[:32].any()
-    assert not found[:, 1:].any()
-    assert 2.5 < found[-1, 0] <= 4
+def test_a_mean_by_horizon_is_of_the_runs_that_looked_as_far_ahead():
+    values, horizon_days = np.array([2.0, 8, 99, 99]), np.array([1.0, 3, 1, 2.5])
+    same(history(4).verified_mean_by_horizon(values, horizon_days, Memory(np.inf), -1.0), [-1, -1, 2, 8])
 
 
 def test_unusual_weather_is_the_departure_of_the_blend_and_of_the_disagreement():
@@ -90,55 +72,79 @@ def test_weather_bias_is_a_ridge_regression():
 
 
 def test_skill_is_the_common_squared_error_over_the_sources_own():
-    same(terms.skill(history(2), np.array([[1.0, 3], [99, 0]]))[-1], [2, 2 / 3])
+    same(weights.skill(history(2), np.array([[1.0, 3], [99, 0]]), np.full((2, 2), 2.0))[-1], [2, 2 / 3])
+
+
+def test_a_source_that_becomes_fresher_is_trusted_more_at_once():
+    found = weights.skill(history(2, error_growth_per_day=np.log(2)), np.ones((2, 2)), np.array([[2.0, 2], [1, 2]]))
+    same(found[-1], [4, 1])
+
+
+def test_two_copies_share_one_voice_while_both_are_there():
+    corrected = np.array([[0.0, 0, 3], [1, 1, 5], [2, NAN, 4]])
+    same(weights.voices(history(3), corrected, np.ones((3, 3))), [[1, 1, 1], [0.5, 0.5, 1], [1, NAN, 1]])
 
 
 def test_the_latest_residual_is_clipped_to_the_stations_scale():
     same(terms.latest_residual(history(3, latest=Memory(1e-3)), np.array([1.0, 9, 99]), np.ones(3)), [0, 1, 2.5])
 
 
-def revised_by(*revisions):
-    """One source that says 10 for each day, and a day later says 10 plus that day's revision."""
-    days = len(revisions)
-    dates = np.tile(history(days).dates, 2)
-    public = dates + np.repeat([0, 1], days) * DAY
-    values = 10.0 + np.concatenate([np.zeros(days), revisions])
-    runs = Runs(("a",), np.zeros(2 * days, int), dates, public, public, values, values * NAN, values > 0)
-    return history(days, runs, latest=Memory(1e-3)), np.full((days, 1), 10.0), np.ones((days, 1))
+def test_revision_is_yesterdays_change_less_the_usual_one():
+    """One source says 10 for each day, and a day later says 10 plus that day's revision."""
+    dates = np.tile(history(4).dates, 2)
+    public, values = dates + np.repeat([0, 1], 4) * DAY, 10.0 + np.array([0, 0, 0, 0, 1, 3, 8, 99])
+    runs = Runs(("a",), np.zeros(8, int), dates, public, public, public, values, values * NAN, values > 0)
+    same(terms.revision(history(4, runs), np.full((4, 1), 10.0), np.ones((4, 1))), [0, 0, 3 - 1, 8 - 2])
 
 
-def test_revision_and_foreseen_are_yesterdays_change_less_the_usual_one():
-    same(terms.revision(*revised_by(1, 3, 8, 99)), [0, 0, 3 - 1, 8 - 2])
-    same(terms.foreseen(*revised_by(1, 3, 8, 99)), [0, 0, 3 - 2, 8 - 4])
+def test_extremes_and_disagreement_are_set_against_their_usual_sizes():
+    same(terms.extremes(history(2), np.array([[1.0, -1], [4, -2]])), [[0, 3], [0, -1]])
+    found = terms.unusual_disagreement(history(2, least_deviation_c=0), np.array([[0.0, 1], [0, 3]]))
+    same(found, [0, np.log(3)])
+    same(terms.surprise(history(1, least_deviation_c=1), np.array([-5.0]), np.array([2.0])), np.log(2))
+
+
+def test_deviations_are_scaled_by_the_root_of_each_sources_share():
+    found = terms.deviations(history(1, deviation_gain=1), np.array([[0.0, 4, NAN]]), np.array([[3.0, 1, 0]]))
+    same(found, [-1 * 0.75**0.5, 3 * 0.5, 0])
+
+
+def test_a_predictor_is_standardised_by_its_own_past_and_clipped():
+    cloud = daily_runs(column(10, 30, 30, 1e6, NAN), ["cloud"])
+    same(terms.predictor_anomalies(history(5, None, cloud, probation_days=1))["cloud"], [0, 0, 10 / 20, 3, 0])
 
 
 def test_scales_are_mean_absolute_residuals_with_outliers_clipped():
-    station, recent = terms.scales(history(3, recent_scale=Memory(1e-3)), np.array([-1.0, 40, 99]), 1.0)
+    station, recent = terms.scales(history(3, recent_scale=Memory(1e-3)), np.array([-1.0, 40, 99]), np.full(3, 2.0))
     same(station, [1, 1, 3.003])
-    same(recent, [1, 1, 5.005])
-
-
-def test_staleness_is_in_days_and_of_the_youngest_run():
-    same(terms.staleness(history(2), np.array([[6.0, 30], [NAN, 18]])), [0, 0.5])
+    same(recent, [1, 1, 5.005 / 3.003])
 
 
 def test_a_missing_source_disagrees_by_the_usual_amount():
-    corrected, constants = np.array([[0.0, 2, 4], [1, NAN, NAN]]), Constants(usual=Memory(np.inf))
-    usual, disagreement = spread.usual_sources(corrected, constants), spread.usual_disagreement(corrected, constants)
-    same([usual, disagreement], [[3, 3], [4, 4]])
-    same(spread.between_variance(corrected, usual, disagreement), [4, 4])
-    same(spread.absence_variance(corrected, usual, disagreement), [0, 4 * (1 - 1 / 3)])
-    same(spread.within_variance(np.array([[1.0, 3], [NAN, NAN]]), constants), [2, 2])
+    corrected, past = np.array([[0.0, 2, 4], [1, NAN, NAN]]), history(2)
+    squares, count = spread.squares(corrected, corrected * 0 + 1), np.array([3.0, 1])
+    usual, disagreement = spread.usual_count(past, count), spread.usual_disagreement(past, squares, count)
+    same([squares, usual, disagreement], [[8, 0], [3, 3], [0, 4]])
+    same(spread.between_variance(squares, count, usual, disagreement), [4, 4])
+    same(spread.absence_variance(count, usual, disagreement), [0, 4 * (1 - 1 / 3)])
+    same(spread.within_variance(past, np.array([[1.0, 3], [NAN, NAN]])), [2, 2])
 
 
-def test_the_day_so_far_is_worth_its_regression_slope():
-    gap = np.array([-2.0, 0, 2, 1])
-    share, offset = same_day.worth_of_the_day_so_far(history(4, same_day_least_days=3), 0.5 * gap + 1, gap)
-    same([share, offset], [[0, 0, 0, 4 / 9], [0, 0, 0, 1]])
+def test_the_temperature_some_hours_ago_lies_between_the_reports_around_it():
+    time = FIRST + np.array([6, 8, 10, 12]) * HOUR
+    seen = Reports(time, time, np.full(4, FIRST), np.ones(4, bool), np.array([4.0, 6, 10, 99]))
+    same([same_day.temperature_before(seen, np.array([FIRST + 11 * HOUR]), hours) for hours in (0, 3)], [10, 5])
+
+
+def test_the_expected_rise_lies_between_the_runs_hours_and_ends_at_nothing():
+    rises, dates = daily_runs(np.array([[6.0, 2], [6, 2], [NAN, 2]]), ["09", "12"]), history(3).dates
+    same(same_day.expected_rise(rises, dates, dates, dates + np.array([10, 18, 10]) * HOUR), [6 - 4 / 3, 1, NAN])
 
 
 def test_the_chance_of_less_adds_two_shares_and_is_never_nil():
-    share = same_day.share_of_days_that_fell(history(4, chance_of_less_least_days=2), np.array([1.0, 0, -1, 9]))
-    same(share, [0, 1 / 2, 1 / 2, 1 / 3])
-    found = same_day.chance_of_less(np.array([9.0, 9, NAN]), np.array([0, 0.1, 0.1]), np.array([0, 0.2, 0]))
-    assert found == pytest.approx([0.005, 0.3, NAN], nan_ok=True)
+    past = history(4)
+    outcomes = same_day.Outcomes(np.array([9.0, 8, 9, 9]), past.observed_at, np.array([0.0, 1, 0, 0]), past.observed_at)
+    found = same_day.chance_of_less(
+        np.array([9.0, 9, 9, NAN]), past.rows.decided_at, outcomes, Constants(chance_of_less_least_days=10)
+    )
+    assert found == pytest.approx([0.005, 0.005, 0.2, NAN], nan_ok=True)

@@ -9,11 +9,14 @@ from emos.core.timeline import DAY, HOUR, day_range, in_utc
 from emos.distributions.kernels import FAMILIES
 from emos.features.assembly import features_of
 from emos.features.constants import Constants
-from emos.features.history import History, Runs
+from emos.features.history import History, Rows
 from emos.features.recipes import recipe_named
+from emos.features.runs import Runs
 from emos.features.table import SITE, Features
 from emos.model.fit import Fit
-from emos.model.training import Trainer, objective_for
+from emos.model.layout import objective_for
+from emos.model.rest_of_day import fit_rest_of_day
+from emos.model.training import Trainer
 
 LATER = np.datetime64("2100-01-04", "us")
 
@@ -34,7 +37,7 @@ def rows_from_the_model(days, seed=0, site_effect=0.0, second_lead_variance=1.0)
     variance *= np.where(rows["lead"] == 2, second_lead_variance, 1)
     observed = mu + np.sqrt(variance) * random.standard_t(5, n)
     rows = rows.assign(observed_c=observed, observed_at=in_utc(rows["date"] + DAY), absence_variance=0.0, unit="C")
-    return Features.from_flat(rows)
+    return Features.from_flat(rows.assign(teaches=True, usual_sources=3.0))
 
 
 def test_a_fit_recovers_the_parameters_that_made_the_data():
@@ -46,14 +49,14 @@ def test_a_fit_recovers_the_parameters_that_made_the_data():
     assert fit.parameters["nu"]["nu"] == pytest.approx(5, abs=0.6)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_the_gradient_of_every_block_matches_finite_differences(family):
+@pytest.mark.parametrize(("family", "debias"), [*((family, "none") for family in FAMILIES), ("t", "decay")])
+def test_the_gradient_of_every_block_matches_finite_differences(family, debias):
     random = np.random.default_rng(1)
     rows = rows_from_the_model(30).flat()
-    for name in ("skill:a", "skill:b", "skill:c", "mean:x", "scale:x", "absence_variance"):
+    for name in ("skill:a", "skill:b", "skill:c", "voice:a", "mean:x", "own:x", "own:y", "scale:x", "absence_variance"):
         rows[name] = random.uniform(0, 1, len(rows))
     rows.loc[::3, "forecast:b"] = np.nan
-    recipe = replace(recipe_named("classic", family=family, debias=False), parts=("skill",))
+    recipe = replace(recipe_named("classic", family=family), debias=debias, parts=("skill",))
     objective = objective_for(Features.from_flat(rows), recipe, {"L1", "L2"})
     point = objective.centre + random.normal(0, 0.3, len(objective.centre))
     steps = 1e-5 * np.eye(len(point))
@@ -73,6 +76,33 @@ def test_levels_are_adopted_only_where_the_data_has_them():
     assert gains() == {}
     assert gains(site_effect=1.0)["L2"] > 0.05
     assert gains(second_lead_variance=6.0)["L1"] > 0.02
+
+
+def test_validation_shrinks_the_stations_own_coefficients_as_far_as_the_data_asks():
+    def fitted(effect):
+        flat = rows_from_the_model(300).flat()
+        cloud = np.random.default_rng(2).normal(size=len(flat))
+        flat["observed_c"] += effect * cloud * flat["site"].map({"A": 1, "B": -1, "C": 0, "D": 0})
+        return Trainer(Features.from_flat(flat.assign(**{"own:cloud": cloud})), recipe_named()).fit(LATER)
+
+    real, none = fitted(1.0), fitted(0.0)
+    assert [level.name for level in real.levels] == ["L1", "L2"]
+    assert real.levels[1].gain_c > 0.05 > 0.002 > none.levels[1].gain_c
+    assert real.levels[1].ridge < none.levels[1].ridge
+    assert real.parameters["site"]["A × cloud"] > 0.5 > -0.5 > real.parameters["site"]["B × cloud"]
+
+
+def test_the_rest_of_the_day_is_recovered_from_censored_whole_degrees():
+    random = np.random.default_rng(0)
+    days = pd.DataFrame({"floor_c": 20.0, "mu_c": random.normal(21, 1.5, 4000), "sigma_c": 1.0, "unit": "C"})
+    signs = pd.DataFrame({"fall": random.exponential(1, 4000), "trend": random.normal(size=4000), "usual rise": 1.0})
+    rest_c = 20 + 0.6 * (days["mu_c"] - 20) + 0.5 * signs["trend"] - 0.4 * signs["fall"]
+    observed_c = np.maximum(rest_c + 0.7 * random.standard_t(6, 4000), 20).round()
+    fit = fit_rest_of_day(days.assign(observed_c=observed_c), signs)
+    found = fit.predict(days, days["floor_c"], signs)
+    assert fit.converged
+    assert (found["mu_c"] - rest_c).abs().mean() < 0.06
+    assert found["sigma_c"].mean() == pytest.approx(0.7, abs=0.05)
 
 
 def test_a_fit_survives_being_saved_as_json():
@@ -97,12 +127,13 @@ def test_the_window_bias_is_the_stated_formula():
     )
     history = History(
         Runs.of(forecasts),
+        Runs.of(forecasts[:0]),
         dates,
-        dates - 12 * HOUR,
+        dates + DAY,
         np.full(len(dates), 10.0),
         dates + 25 * HOUR,
-        errors * np.nan,
-        1,
+        (1,),
+        Rows.of(np.arange(len(dates)), 1, dates - 12 * HOUR),
         Constants(),
     )
     known = pd.Series(errors, dates)[:"2025-06-28"]

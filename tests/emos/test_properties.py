@@ -1,6 +1,7 @@
 """What must hold for any data, through import, store and backtest. All data here is simulated."""
 
 import datetime as dt
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,11 @@ import pytest
 from emos.core.errors import NotEnoughDataError
 from emos.core.timeline import HOUR, in_utc
 from emos.simulation import Simulation
-from tests.support.simulated import replayed
+from tests.support.simulated import install, replayed
 
 RECIPES = ["adaptive", "classic"]
 SIMULATION = Simulation(stations=3, days=75, max_members=3, price_every_hours=12)
+LONGER = Simulation(stations=3, days=130, max_members=2, price_every_hours=24)
 STATIONS = SIMULATION.station_table()
 DAY = dt.date(2026, 3, 5)
 PARAMETERS = ["mu_c", "sigma_c", "nu"]
@@ -73,6 +75,83 @@ def test_nothing_public_after_a_decision_changes_its_forecast(recipe, station, l
     changed = with_another_future(tables, decided_at, np.random.default_rng(lead))
     after = replayed(changed, STATIONS, DAY, DAY + dt.timedelta(days=4), recipe, lead, clock)
     assert_same(before, after, station, DAY, tolerance=1e-13)
+
+
+def with_a_stations_own_predictor():
+    """At the first station a cloudy day is colder than the sources say, and at the second warmer."""
+    tables = LONGER.tables()
+    days = tables["observations"]
+    cloud = np.random.default_rng(0).normal(size=len(days))
+    days["tmax"] += (2 * cloud * days["station"].map({"SIM1": -1, "SIM2": 1}).fillna(0)).round()
+    public = in_utc(pd.to_datetime(days["date"]).to_numpy() - 48 * HOUR)
+    return tables, days[["station", "date"]].assign(predictor="cloud", available_at=public, value=50 + 9 * cloud)
+
+
+def test_nothing_public_after_a_decision_reaches_it_through_predictors_or_the_station_level():
+    (tables, predictors), day = with_a_stations_own_predictor(), LONGER.last - dt.timedelta(days=5)
+    before = replayed(tables | {"predictors": predictors}, STATIONS, day, day)
+    forecast = before.resolved.forecasts.set_index("station").loc["SIM2"]
+    assert before.resolved.fits[forecast["fit"]].parameters["site"]["SIM2/metar × predictor cloud"] > 0.3
+
+    decided_at = forecast["decided_at"]
+    peek = predictors[predictors["available_at"] <= decided_at].assign(
+        value=7.0, available_at=decided_at + pd.Timedelta(seconds=1)
+    )
+    predictors.loc[predictors["available_at"] > decided_at, "value"] *= -3
+    changed = with_another_future(tables, decided_at, np.random.default_rng(0))
+    changed["predictors"] = pd.concat([predictors, peek, peek.assign(predictor="a-newcomer")])
+    assert_same(before, replayed(changed, STATIONS, day, LONGER.last), "SIM2", day, tolerance=1e-12)
+
+
+def test_without_prints_the_paired_gain_of_a_predictor_or_a_source(emos, data):
+    tables, predictors = with_a_stations_own_predictor()
+    noise = predictors.assign(predictor="noise", value=np.random.default_rng(1).normal(size=len(predictors)))
+    install(LONGER, data, tables | {"predictors": pd.concat([predictors, noise])})
+    backtest = ["backtest", "--from", "2026-04-01", "--to", LONGER.last]
+    rows = emos(*backtest, "--without", "Cloud", "--without", "noise", "--json").json["recipes"]
+    gains = {row["without"]: row["crps_cost"] for row in rows if row["lead"] == 1}
+    assert gains["cloud"]["low"] > 0.05 > 0.02 > abs(gains["noise"]["value"])
+    assert "At lead 1, sim-a gains " in emos(*backtest, "--without", "sim-a").out
+    assert emos(*backtest, "--without", "sun").refused("no source or predictor", "sim-a", "cloud")
+
+
+def test_copies_of_one_model_do_not_outvote_the_others():
+    tables, first = SIMULATION.tables(), DAY - dt.timedelta(days=9)
+    forecasts = tables["forecasts"]
+    copies = [forecasts[forecasts["source"] == "sim-a"].assign(source=f"copy-{number}") for number in range(4)]
+
+    def moved_c(recipe):
+        with_copies = tables | {"forecasts": pd.concat([forecasts, *copies])}
+        one, other = (
+            replayed(given, STATIONS, first, DAY, recipe).resolved.forecasts for given in (tables, with_copies)
+        )
+        return (one["mu_c"] - other["mu_c"]).abs().mean()
+
+    assert moved_c("adaptive") < 0.5 * moved_c("adaptive-copies")
+
+
+@pytest.mark.parametrize("as_of", ["2026-03-04T03:17Z", "2026-03-04T13:00Z"])
+def test_a_forecast_as_of_an_instant_is_the_backtests_at_that_instant(emos, data, as_of):
+    install(replace(SIMULATION, price_every_hours=3), data)
+    for ladder in emos("forecast", "--as-of", as_of, "--json").json["ladders"]:
+        if ladder["lead"] == 1:
+            clock = pd.Timestamp(as_of).tz_convert(STATIONS[ladder["station"]].timezone).strftime("%H:%M")
+            emos("backtest", "--from", ladder["date"], "--to", ladder["date"], "--at", clock, "--out", data / "out")
+            bins = pd.read_csv(data / "out/bins.csv").groupby("station").get_group(ladder["station"])
+            for name in ("p_model", "p_pooled"):
+                np.testing.assert_allclose(bins[name], [one[name] for one in ladder["bins"]], atol=1e-9)
+
+
+def test_runs_that_come_after_noon_teach_as_well_as_those_before():
+    tables = SIMULATION.station_tables(1)
+    forecasts = tables["forecasts"].drop_duplicates(["date", "source", "member"]).drop(columns="init_time")
+
+    def evening(public_at_hour):
+        public = in_utc(pd.to_datetime(forecasts["date"]).to_numpy() + (public_at_hour - 24) * HOUR)
+        given = tables | {"forecasts": forecasts.assign(available_at=public)}
+        return replayed(given, STATIONS, DAY, DAY, at=dt.time(18)).resolved.forecasts[PARAMETERS]
+
+    np.testing.assert_allclose(evening(15), evening(11), atol=0.03)
 
 
 @pytest.mark.parametrize("recipe", RECIPES)

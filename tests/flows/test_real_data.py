@@ -32,7 +32,7 @@ def test_the_default_recipe_on_the_standard_backtest(emos, shared, tmp_path):
     report = emos(*STANDARD, "--out", tmp_path).json
     pooled = report["pooled"]
     assert (pooled["station_days"], pooled["events"], report["fits_not_converged"]) == (2580, 365, 0)
-    assert 0.66 < pooled["crps"] <= 0.685
+    assert 0.66 < pooled["crps"] <= 0.680
     assert 0.77 <= pooled["coverage_80"]["value"] <= 0.83
     assert all(0.7 <= row["coverage_80"]["value"] <= 0.9 for row in report["stations"])
     assert 1 < pooled["brier_ratio_model"]["value"] < 1.045
@@ -46,9 +46,32 @@ def test_the_default_recipe_on_the_standard_backtest(emos, shared, tmp_path):
     assert f"{pooled['brier_model']:.3f}" in text
 
 
+def test_the_station_level_gains_on_the_long_backtest(emos, shared, tmp_path):
+    files = [shared / f"data/two-years/{name}.csv.gz" for name in ("forecasts", "observations", "predictors")]
+    assert emos("import", *files).code == 0
+    days = ["--from", "2025-03-01", "--to", "2026-05-18", "--lead", "0", "--at", "08:05"]
+    default, without = emos("backtest", *days, "--recipe", "adaptive", "--recipe", "adaptive-station", "--json").json[
+        "recipes"
+    ]
+    assert default["station_days"] == 2664
+    assert 0.53 < default["crps"]["value"] <= 0.549
+    assert without["crps_cost"]["low"] > 0
+
+
+def test_the_days_real_reports_sharpen_the_afternoons_forecast(emos, shared):
+    assert emos("import", *(shared / f"data/two-years/{name}.csv.gz" for name in ("forecasts", "reports"))).code == 0
+    days = ["--from", "2025-01-01", "--to", "2025-08-22", "--lead", "0", "--at", "14:15"]
+    default, without = emos("backtest", *days, "--recipe", "adaptive", "--recipe", "adaptive-same_day", "--json").json[
+        "recipes"
+    ]
+    assert default["station_days"] == 921
+    assert 0.6 < default["log_loss"]["value"] <= 0.66
+    assert without["log_loss_cost"]["low"] > 0
+
+
 def test_on_gefs_the_default_is_no_worse_than_classic(emos, shared):
     assert emos("import", *(shared / "data/gefs-2021-2025").iterdir()).code == 0
     rows = emos(*GEFS, "--recipe", "adaptive", "--recipe", "classic").json["recipes"]
     default, classic = (row for row in rows if row["lead"] == 1)
     assert classic["station_days"] == 1770
-    assert 0.75 < default["crps"]["value"] <= classic["crps"]["value"] <= 0.81
+    assert 0.75 < default["crps"]["value"] <= 0.782 <= classic["crps"]["value"] <= 0.81

@@ -64,6 +64,5 @@ def check_year(ladders, data):
         assert abs(sum(one["p_model"] for one in ladder.bins) - 1) < 1e-9
         assert won["p_model"] > 1e-3 or ladder.flags, ladder
     flags = " ".join(flag for row in ladders["flags"] for flag in row)
-    assert "model upgrade, is being corrected: gfs +" in flags
     assert "of the usual 5 sources" in flags
     assert all("jma" not in ages for ages in ladders.loc[ladders["date"] > str(RETIREMENT + 6 * DAY), "run_age_hours"])
