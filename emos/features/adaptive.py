@@ -73,8 +73,6 @@ def adaptive(
         mean_terms["residual"] = latest_c
     if "revision" in parts:
         mean_terms["revision"] = terms.revision(history, newest.value_c, weight)
-    if "extremes" in parts:
-        mean_terms["warmest"], mean_terms["coldest"] = terms.extremes(history, corrected_c - blend_c[:, None])
 
     site_terms = {}
     if "station" in parts:

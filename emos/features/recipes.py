@@ -17,7 +17,6 @@ PARTS = (
     "copies",
     "station",
     "residual",
-    "extremes",
     "revision",
     "scale",
     "rounding",

@@ -33,16 +33,6 @@ def revision(history: History, raw_c: Array, weights: Array) -> Array:
     return filled(revised_c - history.earlier_mean(revised_c, history.constants.usual_half_life_days))
 
 
-def extremes(history: History, deviations_c: Array) -> tuple[Array, Array]:
-    """How far the warmest source, and the coldest, lie from the blend, less how far they usually do."""
-    warmest_c, coldest_c = (extreme.reduce(deviations_c, axis=1) for extreme in (np.fmax, np.fmin))
-    half_life = history.constants.usual_half_life_days
-    return (
-        filled(warmest_c - history.earlier_mean(warmest_c, half_life)),
-        filled(coldest_c - history.earlier_mean(coldest_c, half_life)),
-    )
-
-
 def surprise(history: History, latest_c: Array, scale_c: Array) -> Array:
     """ln(|the latest residual| ÷ the station's scale), with a little added to both."""
     least_c = history.constants.least_deviation_c

@@ -97,8 +97,7 @@ def test_revision_is_yesterdays_change_less_the_usual_one():
     same(terms.revision(history(4, runs), np.full((4, 1), 10.0), np.ones((4, 1))), [0, 0, 3 - 1, 8 - 2])
 
 
-def test_extremes_and_disagreement_are_set_against_their_usual_sizes():
-    same(terms.extremes(history(2), np.array([[1.0, -1], [4, -2]])), [[0, 3], [0, -1]])
+def test_disagreement_and_surprise_are_set_against_their_usual_sizes():
     found = terms.unusual_disagreement(history(2, least_deviation_c=0), np.array([[0.0, 1], [0, 3]]))
     same(found, [0, np.log(3)])
     same(terms.surprise(history(1, least_deviation_c=1), np.array([-5.0]), np.array([2.0])), np.log(2))
