@@ -142,3 +142,19 @@ def test_bad_values_are_set_aside_and_named(dataset):
     found, expected = (emos.fit(rows, ["one", "two", "three"]).predict(rows) for rows in (spoiled, holed))
     np.testing.assert_allclose(found[["mu_c", "sigma_c"]], expected[["mu_c", "sigma_c"]])
     assert found.loc[found["set_aside"] != "", "set_aside"].tolist() == ["observed", "two"]
+
+
+def test_a_predictor_is_used_and_saved_and_is_never_the_observation(tmp_path):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"date": pd.date_range("2025-01-01", periods=400), "a": random.normal(15, 5, 400)})
+    table["cloud"] = random.uniform(0, 100, 400)
+    table["observed"] = table["a"] - 0.05 * table["cloud"] + random.normal(0, 0.7, 400)
+    model, blind = emos.fit(table[:300], ["a"], predictors=["cloud"]), emos.fit(table[:300], ["a"])
+    crps, blind_crps = (emos.score(one.predict(table[300:])).mean().iloc[0] for one in (model, blind))
+    assert crps < 0.65 * blind_crps
+    model.save(tmp_path / "model.json")
+    pd.testing.assert_frame_equal(emos.load(tmp_path / "model.json").predict(table), model.predict(table))
+    with pytest.raises(emos.EmosError, match="cloud"):
+        model.predict(table.drop(columns="cloud"))
+    with pytest.raises(emos.EmosError, match="cannot be a predictor"):
+        emos.fit(table, ["a"], predictors=["observed"])
