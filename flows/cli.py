@@ -204,7 +204,7 @@ def backtest(
     first: options.First,
     last: options.Last,
     lead: Annotated[int, typer.Option(min=0, max=15, metavar="DAYS", help="Days before each date to decide.")] = 1,
-    at: options.LocalClock = "12:00",  # type: ignore[assignment]
+    at: options.Clocks = None,
     station: options.StationNames = None,
     venue: options.Venues = None,
     recipe: Annotated[list[str] | None, typer.Option(help=f"{options.RECIPES} Repeat to compare.")] = None,
@@ -227,7 +227,20 @@ def backtest(
     recipes = [
         recipe_named(name, family=family, debias=debias) for name in recipe or [""] for family in distribution or ["t"]
     ]
-    replay = Replay(first, last, lead, at, recipes[0], recipes[1:], drop_sources, chosen, venue or (), without or ())
+    clock, *other_clocks = at or [dt.time(12)]
+    replay = Replay(
+        first,
+        last,
+        lead,
+        clock,
+        recipes[0],
+        recipes[1:],
+        drop_sources,
+        chosen,
+        venue or (),
+        without or (),
+        other_clocks,
+    )
     replayed = replay_report(workspace.store, workspace.stations, replay, workspace.settings.paper)
     publish(replayed, out or workspace.reports / "backtest", as_json)
 

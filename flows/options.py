@@ -22,10 +22,12 @@ def _date(text: str) -> dt.date:
 
 def _clock(text: str) -> dt.time:
     try:
-        hour, minute = map(int, text.split(":"))
-        return dt.time(hour, minute)
+        hour, minute = map(int, text.upper().removesuffix("Z").split(":"))
+        return dt.time(hour, minute, tzinfo=dt.UTC if text.upper().endswith("Z") else None)
     except ValueError:
-        raise typer.BadParameter(f"{text!r} is not a time of day. Write it as 12:00.") from None
+        raise typer.BadParameter(
+            f"{text!r} is not a time of day. Write it as 12:00 for local time, or 09:00Z for UTC."
+        ) from None
 
 
 def _moment(text: str) -> dt.datetime:
@@ -46,6 +48,15 @@ MaybeFirst = Annotated[dt.date | None, _FROM]
 Last = Annotated[dt.date, _TO]
 MaybeLast = Annotated[dt.date | None, _TO]
 LocalClock = Annotated[dt.time, typer.Option("--at", parser=_clock, metavar="HH:MM", help="Local time of deciding.")]
+Clocks = Annotated[
+    list[dt.time] | None,
+    typer.Option(
+        "--at",
+        parser=_clock,
+        metavar="HH:MM[Z]",
+        help="Time of deciding, local or UTC. Repeat to compare. Default: 12:00.",
+    ),
+]
 AsOf = Annotated[
     dt.datetime | None,
     typer.Option("--as-of", parser=_moment, metavar="TIME", help="Use only what was public then. Default: now."),

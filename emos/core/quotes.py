@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from emos.core.arrays import filled
 from emos.core.ladders import EVENT_KEY, is_whole
 from emos.core.records import QUOTE
 from emos.core.stations import Stations
@@ -12,6 +13,8 @@ from emos.core.units import whole_degrees
 
 MAX_PRICE_AGE = 6 * HOUR
 PRICE_SUM_RANGE = (0.85, 1.25)
+# A price with this spread, or of this age, is trusted half as much.
+_DOUBTFUL_SPREAD, _DOUBTFUL_AGE = 0.10, 3 * HOUR
 
 
 def listed_events(prices: pd.DataFrame, stations: Stations) -> pd.DataFrame:
@@ -26,6 +29,7 @@ def quoted_ladders(prices: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
     """The bins of `events` (with `decided_at`) that were listed by then, each with its last quote.
 
     `p_market` is the normalised price. Where it is NaN, `no_market` gives the reason.
+    `doubt` is x ÷ (1 + x), for x = spread ÷ 0.10 + age ÷ 3 hours. A price with no quotes has its age alone.
     """
     found = prices[EVENT_KEY].merge(events[EVENT_KEY].assign(position=np.arange(len(events))), "left")["position"]
     rows = np.flatnonzero(found.notna())
@@ -38,8 +42,10 @@ def quoted_ladders(prices: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
     ]
     of_event = events.drop(columns=EVENT_KEY).iloc[event[order]].reset_index(drop=True)
     bins = prices.iloc[rows[order]].reset_index(drop=True).join(of_event).assign(event=pd.factorize(event[order])[0])
-    stale = instants(bins["decided_at"]) - instants(bins["time"]) > MAX_PRICE_AGE
-    bins.loc[stale, list(QUOTE)] = np.nan
+    age = instants(bins["decided_at"]) - instants(bins["time"])
+    bins.loc[age > MAX_PRICE_AGE, list(QUOTE)] = np.nan
+    grounds = filled((bins["ask"] - bins["bid"]).to_numpy(float)).clip(0) / _DOUBTFUL_SPREAD + age / _DOUBTFUL_AGE
+    bins["doubt"] = grounds / (1 + grounds)
 
     event = bins["event"].to_numpy()
     total = bins.groupby("event")["price"].sum(skipna=False).to_numpy()[event]

@@ -65,14 +65,14 @@ FORECAST = (
     | dict.fromkeys(("mu_c", "sigma_c", "nu", "floor_c", "chance_of_less"), NUMBER)
     | {"fit": LABEL, "provisional": "bool", "disputed": "bool", "observed_c": NUMBER, "observed_at": INSTANT}
 )
-LAYERED = ["p_raw", "p_model", "p_pooled", "p_sharpened", "confidence", "tier"]
+LAYERED = ["p_raw", "p_model", "p_pooled", "p_fair", "p_sharpened", "confidence", "tier"]
 # A bin beside its forecast. `event` numbers the ladders, and `no_market` says why `p_market` is NaN.
 FORECAST_BIN = (
     FORECAST
     | BIN
     | QUOTE
     | TERMS
-    | dict.fromkeys((*LAYERED, "p_market"), NUMBER)
+    | dict.fromkeys((*LAYERED, "p_market", "doubt"), NUMBER)
     | {"event": "int64", "no_market": LABEL, "layers": LABEL}
 )
 # A paper trade. `cost` is of one share with its fee, and `trader` is the pool or its control.

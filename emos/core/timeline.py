@@ -99,33 +99,46 @@ def local_dates(moments: Array, zone: str, *, standard_time: bool = False) -> Ar
 
 @dataclass(frozen=True)
 class Schedule:
-    """When decisions are taken: at one local clock time, or at each station's time of an instant."""
+    """When decisions are taken: at one local time, at one time in UTC, or at each station's time of an instant."""
 
     clock: dt.time | dt.datetime
 
-    def clock_in(self, zone: str) -> dt.time:
-        if isinstance(self.clock, dt.datetime):
-            return self.clock.astimezone(ZoneInfo(zone)).time()
-        return self.clock
-
     def decisions(self, dates: Array, lead: int, zone: str) -> Array:
-        """The moment of deciding for each date, `lead` days before it."""
+        """The moment of deciding for each date, on the local day `lead` days before it."""
         days = dates - lead * DAY
-        moments = at_local_time(days, self.clock_in(zone), zone)
         if isinstance(self.clock, dt.datetime):
+            local = self.clock.astimezone(ZoneInfo(zone))
             # When clocks go back an hour repeats, and only the instant says which one is meant.
-            moments = np.where(
-                days == np.datetime64(self.clock.astimezone(ZoneInfo(zone)).date()), instant(self.clock), moments
-            )
-        return moments
+            is_today = days == np.datetime64(local.date())
+            return np.where(is_today, instant(self.clock), at_local_time(days, local.time(), zone))
+        if self.clock.tzinfo is None:
+            return at_local_time(days, self.clock, zone)
+        moments = at_local_time(days, self.clock.replace(tzinfo=None), "UTC")
+        moments = moments - (local_dates(moments, zone) - days)
+        # A day of 23 hours may lack this time, and then the day before's serves.
+        return np.where(local_dates(moments, zone) > days, moments - DAY, moments)
 
-    def learning_clock(self, zone: str) -> dt.time:
-        """The pool learns from past prices at the next third hour, so that a few clocks serve every station."""
-        clock = self.clock_in(zone)
-        hour = math.ceil((clock.hour + (clock.replace(hour=0) > dt.time(0))) / 3) * 3
-        return dt.time(hour) if hour < 24 else dt.time(23, 59)
+    def local_clocks(self, decided_at: Array, zone: str) -> Array:
+        """The local time of day of each of its decisions. For a time in UTC it moves with the season."""
+        if isinstance(self.clock, dt.datetime):
+            return np.full(len(decided_at), self.clock.astimezone(ZoneInfo(zone)).time())
+        if self.clock.tzinfo is None:
+            return np.full(len(decided_at), self.clock)
+        return np.asarray(in_utc(decided_at).tz_convert(zone).time)
+
+    def learning_clocks(self, zone: str) -> set[dt.time]:
+        """Every `learning_clock` of its decisions in that zone."""
+        return set(map(learning_clock, set(self.local_clocks(self.decisions(_SOME_DAYS, 0, zone), zone))))
+
+
+def learning_clock(clock: dt.time) -> dt.time:
+    """The pool learns from past prices at the next third hour, so that a few clocks serve every station."""
+    hour = math.ceil((clock.hour + (clock.replace(hour=0) > dt.time(0))) / 3) * 3
+    return dt.time(hour) if hour < 24 else dt.time(23, 59)
 
 
 NOON = Schedule(dt.time(12))
 _A_MONDAY = np.datetime64("1970-01-05", "us")
 _MIDNIGHT = dt.datetime.combine(dt.date.min, dt.time(0))
+# Between them they have every offset from UTC that a zone has had or plans.
+_SOME_DAYS = day_range(dt.date(2000, 1, 1), dt.date(2040, 1, 1))[::45]

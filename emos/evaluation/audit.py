@@ -112,4 +112,6 @@ def _tiers(table: pd.DataFrame, probability: Array, outcome: Array, order: Array
     layer = fit_confidence(probability[early], disagreement[early], outcome[early], tiers)
     if layer is None:
         return []
-    return tier_record(probability[~early], outcome[~early], *layer.apply(probability[~early], disagreement[~early]))
+    event = table["event"].to_numpy() if "event" in table else np.arange(len(table))
+    confidence, tier = layer.apply(probability[~early], disagreement[~early])
+    return tier_record(probability[~early], outcome[~early], confidence, tier, event[~early])

@@ -8,15 +8,15 @@ import pandas as pd
 
 from emos.core.ladders import as_matrix
 from emos.evaluation.resolved import Resolved
-from emos.evaluation.verdicts import Verdict, is_calibrated, judge_events, weak_layer
+from emos.evaluation.verdicts import Look, Verdict, is_calibrated, weak_layer
 from emos.scores import probability as scores
 from emos.scores.calibration import MIN_FORECASTS, distribution_checks
 from emos.scores.intervals import mean_with_interval, ratio_with_interval
 
 POOLED = "all"
-FORECASTERS = ("model", "market", "pooled", "sharpened")
+FORECASTERS = ("model", "market", "pooled", "fair", "sharpened")
 LIVE_BIN_THRESHOLD = 0.05
-_VERDICTS = {"yes": "ahead", "no": "behind", "cannot tell": "cannot tell"}
+VERDICTS = {"yes": "ahead", "no": "behind", "cannot tell": "cannot tell"}
 
 
 def event_scores(bins: pd.DataFrame) -> pd.DataFrame:
@@ -30,15 +30,17 @@ def event_scores(bins: pd.DataFrame) -> pd.DataFrame:
     columns |= {
         f"conditional_brier_{name}": scores.brier(probabilities[name] * live, won * live) for name in FORECASTERS[:2]
     }
-    model, market, pooled, sharpened = (probabilities[name] for name in FORECASTERS)
-    log_gaps = np.log(np.maximum(pooled, scores.LOG_LOSS_FLOOR) / np.maximum(sharpened, scores.LOG_LOSS_FLOOR))
+    model, market, pooled, fair = (probabilities[name] for name in FORECASTERS[:4])
+    log_gaps = np.log(np.maximum(pooled, scores.LOG_LOSS_FLOOR) / np.maximum(fair, scores.LOG_LOSS_FLOOR))
+    columns["brier_lead"] = columns["brier_market"] - columns["brier_model"]
     columns["lead_variance"] = scores.variance_of_gap(2 * (model - market), model, market)
-    columns["information_variance"] = scores.variance_of_gap(log_gaps, pooled, sharpened)
+    columns["fair_lead_variance"] = scores.variance_of_gap(2 * (model - fair), model, fair)
+    columns["information_variance"] = scores.variance_of_gap(log_gaps, pooled, fair)
     return events.assign(**columns)
 
 
-def compare(forecasts: pd.DataFrame, events: pd.DataFrame, pays: Verdict | None, comparisons: int) -> dict[str, Any]:
-    """One row of the verdict table. Differences are model − market, so below zero is better.
+def compare(forecasts: pd.DataFrame, events: pd.DataFrame, pays: Verdict | None, look: Look) -> dict[str, Any]:
+    """One row of the verdict table. A lead or a gain is better above zero, and a difference is model − market.
 
     `pays` is None where there was no trade.
     """
@@ -52,27 +54,34 @@ def compare(forecasts: pd.DataFrame, events: pd.DataFrame, pays: Verdict | None,
 
     for score in ("brier", "conditional_brier", "log_loss"):
         row[f"{score}_difference"] = mean_with_interval(gap(f"{score}_model", f"{score}_market"), dates)
-    for name in ("model", "pooled", "sharpened"):
+    row["brier_lead"] = row["brier_difference"].negated()
+    for name in ("model", "pooled", "fair", "sharpened"):
         row[f"brier_ratio_{name}"] = ratio_with_interval(
             events[f"brier_{name}"].to_numpy(), events["brier_market"].to_numpy(), dates
         )
+    for name in ("pooled", "fair"):
+        row[f"log_loss_gain_{name}"] = mean_with_interval(gap("log_loss_market", f"log_loss_{name}"), dates)
     row["brier_skill_against_market"] = 1 - row["brier_ratio_model"].value
 
     # Prices react to the day's reports before the feed shows them, so the same day is never judged.
     judged = (events["lead"] > 0).to_numpy()
-    ahead, informs = (
-        judge_events(gains[judged], events[variances].to_numpy()[judged], dates[judged], comparisons)
+    ahead, ahead_of_fair, informs = (
+        look.judge(gains[judged], events[variances].to_numpy()[judged], dates[judged])
         for gains, variances in (
             (gap("brier_market", "brier_model"), "lead_variance"),
-            (gap("log_loss_sharpened", "log_loss_pooled"), "information_variance"),
+            (gap("brier_fair", "brier_model"), "fair_lead_variance"),
+            (gap("log_loss_fair", "log_loss_pooled"), "information_variance"),
         )
     )
-    calibrated = is_calibrated(observed, comparisons)
+    calibrated, unjudged = is_calibrated(observed, look), "same day" if len(events) else "no market"
     return row | {
-        "verdict": _VERDICTS[ahead.answer] if judged.any() else "same day" if len(events) else "no market",
+        "verdict": VERDICTS[ahead.answer] if judged.any() else unjudged,
         "lead_over_market": ahead,
+        "verdict_against_fair": VERDICTS[ahead_of_fair.answer] if judged.any() else unjudged,
+        "lead_over_fair": ahead_of_fair,
         "calibrated": calibrated,
         "adds_information": informs.answer if judged.any() else None,
+        "pool_gain_over_fair": informs,
         "pays_after_costs": pays.answer if pays else "no trades" if judged.any() else None,
         "weak_layer": weak_layer(calibrated, ahead.answer, informs.answer, pays.answer if pays else "cannot tell"),
         "sample_too_small": (len(events) or len(observed)) < MIN_FORECASTS,

@@ -46,7 +46,7 @@ def advice_on(outlook: Outlook, earlier: pd.DataFrame, now: np.datetime64, polic
 
 
 def settled(trades: pd.DataFrame, records: Records, stations: Stations) -> pd.DataFrame:
-    """Booked trades with `won`, `resolved_at` and `profit`, which is NaN while a trade is open."""
+    """Booked trades with `resolved_at`, and with `won` (the bin), `trade_won` and `profit`, NaN while open."""
     observed = with_observed(trades, records.observations, stations)
     return _with_profit(with_outcomes(observed, records.results, stations))
 
@@ -68,4 +68,4 @@ def replayed_trades(bins: pd.DataFrame, policy: Policy) -> pd.DataFrame:
 
 def _with_profit(trades: pd.DataFrame) -> pd.DataFrame:
     paid_out = trades["won"].where(trades["side"] == "yes", 1 - trades["won"])
-    return trades.assign(profit=trades["stake"] * (paid_out / trades["cost"] - 1))
+    return trades.assign(trade_won=paid_out, profit=trades["stake"] * (paid_out / trades["cost"] - 1))

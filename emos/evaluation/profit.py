@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from emos.core.arrays import Array, ratio
-from emos.evaluation.verdicts import MIN_DAYS, Verdict, judge
+from emos.evaluation.verdicts import MIN_DAYS, Look, Verdict
 from emos.scores.intervals import Estimate, block_starts, ratio_with_interval
 from emos.scores.probability import brier
 from emos.trading.edges import POOL
@@ -46,6 +46,8 @@ def trading_record(trades: pd.DataFrame, days: Array, policy: Policy) -> dict[st
         "control_profit": control_profit.sum(),
         "believed_edge": float(ratio(believed_profit(trades).sum(), staked.sum())),
         "realised_edge": _realised_edge(trades),
+        "closing_line_value": _closing_line_value(trades),
+        "control_closing_line_value": _closing_line_value(control),
         "max_drawdown": float((1 - bankroll / np.maximum.accumulate(bankroll)).max()),
         "chance_of_ruin": _chance_of_ruin(ratio(profit, bankroll[:-1], -1.0)) if can_resample else np.nan,
         "dates": np.datetime_as_string(days, "D"),
@@ -54,7 +56,7 @@ def trading_record(trades: pd.DataFrame, days: Array, policy: Policy) -> dict[st
     }
 
 
-def pays_after_costs(trades: pd.DataFrame, comparisons: int) -> Verdict:
+def pays_after_costs(trades: pd.DataFrame, look: Look) -> Verdict:
     """On each day's profit from the pool's trades at real quotes. Nobody could have bought at a midpoint.
 
     A run of wins has no variance of its own. So the variance is at least what the prices imply, plus
@@ -63,7 +65,7 @@ def pays_after_costs(trades: pd.DataFrame, comparisons: int) -> Verdict:
     real = trades[(trades["trader"] == POOL) & ~trades["assumed_spread"]]
     daily = real.assign(variance=_fair_variance(real)).groupby("date")[["profit", "stake", "variance"]].sum()
     least = daily["variance"] + _IMAGINED_TOTAL_LOSSES * daily["stake"] ** 2 / max(len(daily), 1)
-    return judge(daily["profit"].to_numpy(), daily.index.to_numpy(), comparisons, least.mean())
+    return look.judge(daily["profit"].to_numpy(), least.to_numpy(), daily.index.to_numpy())
 
 
 def _fair_variance(trades: pd.DataFrame) -> pd.Series:
@@ -77,6 +79,13 @@ def _realised_edge(trades: pd.DataFrame) -> Estimate:
     luck = 1.96 * float(ratio(np.sqrt(_fair_variance(trades).sum()), trades["stake"].sum()))
     low, high = np.minimum(found.low, max(found.value - luck, -1)), np.maximum(found.high, found.value + luck)
     return replace(found, low=float(low), high=float(high), crosses_zero=not (low > 0 or high < 0))
+
+
+def _closing_line_value(trades: pd.DataFrame) -> Estimate:
+    """What the shares were worth at the closing line, less their cost, ÷ the stake. It is no profit."""
+    known = trades[trades["closing_line_value"].notna()]
+    value = known["closing_line_value"] * known["stake"] / known["cost"]
+    return ratio_with_interval(value.to_numpy(), known["stake"].to_numpy(), known["date"].to_numpy())
 
 
 def _chance_of_ruin(returns: Array) -> float:

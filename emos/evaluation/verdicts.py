@@ -1,16 +1,18 @@
-"""Verdicts that are safe to look at again every day.
+"""Verdicts, for a backtest that is looked at once and for a record that is looked at every day.
 
 An ordinary interval, checked daily, sooner or later shows an edge that is not there. A confidence
 sequence covers the true mean at all times at once. This is the asymptotic one of Waudby-Smith and
 others (2024), "Time-uniform central limit theory and asymptotic confidence sequences".
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import special
 
 from emos.core.arrays import Array, ratio
 from emos.distributions.forecast import observed_pit
@@ -33,7 +35,7 @@ _TOLERANCES = (0.03, 0.08)
 
 @dataclass(frozen=True)
 class Verdict:
-    """Whether a mean daily gain is positive. `more_days` supposes that it stays as it is."""
+    """Whether a mean gain is positive. If it stays as it is, `more_days` would give the answer `toward`."""
 
     answer: Answer
     gain: float
@@ -41,6 +43,26 @@ class Verdict:
     high: float
     days: int
     more_days: int | None
+    toward: Answer
+
+
+@dataclass(frozen=True)
+class Look:
+    """How evidence is looked at: `daily` or once, and with the chance of error shared among `comparisons`."""
+
+    daily: bool
+    comparisons: int = 1
+
+    def shared_among(self, more: int) -> "Look":
+        return Look(self.daily, self.comparisons * max(more, 1))
+
+    def judge(self, gains: Array, variances: Array, dates: Array) -> Verdict:
+        """`variances` are what each gain's would be if there were no gain on average."""
+        if not len(gains):
+            return Verdict("cannot tell", np.nan, np.nan, np.nan, 0, None, "cannot tell")
+        if self.daily:
+            return judge(gains, dates, self.comparisons, daily_variance(variances, dates)[-1])
+        return judge_once(gains, variances, dates, self.comparisons)
 
 
 def confidence_sequence(daily: Array, comparisons: int, least_variance: ArrayLike = 0.0) -> tuple[Array, Array]:
@@ -68,30 +90,43 @@ def daily_variance(variances: Array, dates: Array) -> Array:
 
 
 def judge(gains: Array, dates: Array, comparisons: int, least_variance: float = 0.0) -> Verdict:
+    """By the confidence sequence, on each day's mean."""
     daily = daily_means(gains, dates)[1]
-    if not len(daily):
-        return Verdict("cannot tell", np.nan, np.nan, np.nan, 0, None)
-    mean, margin = (float(values[-1]) for values in confidence_sequence(daily, comparisons, least_variance))
-    if abs(mean) > margin + 1e-9:
-        return Verdict("yes" if mean > 0 else "no", mean, mean - margin, mean + margin, len(daily), 0)
-    later = np.arange(max(len(daily) + 1, MIN_DAYS), len(daily) + _LONGEST_WAIT)
     deviation = max(_running_moments(daily)[1][-1], np.sqrt(least_variance))
-    settled = later[deviation * _margin(later, comparisons) < abs(mean)]
-    more_days = int(settled[0]) - len(daily) if len(settled) and len(daily) >= 7 else None
-    return Verdict("cannot tell", mean, mean - margin, mean + margin, len(daily), more_days)
+    return _verdict(daily.mean(), len(daily), lambda days: deviation * _margin(days, comparisons))
 
 
-def judge_events(gains: Array, variances: Array, dates: Array, comparisons: int) -> Verdict:
-    """`judge`, given what each event's variance would be if there were no gain."""
-    return judge(gains, dates, comparisons, daily_variance(variances, dates)[-1] if len(dates) else 0.0)
+def judge_once(gains: Array, variances: Array, dates: Array, comparisons: int) -> Verdict:
+    """By the fixed-sample interval of the events' mean."""
+    days, z = len(np.unique(dates)), -special.ndtri(_ALPHA / 2 / comparisons)
+    deviation = standard_error(gains, variances, dates) * np.sqrt(days)
+    return _verdict(gains.mean(), days, lambda days: z * deviation / np.sqrt(days))
 
 
-def is_calibrated(forecasts: pd.DataFrame, comparisons: int) -> Answer:
+def standard_error(gains: Array, variances: Array, dates: Array) -> float:
+    """Of the events' mean, allowing for a date's events and for neighbouring dates being alike."""
+    surplus = np.bincount(np.unique(dates, return_inverse=True)[1], gains - gains.mean())
+    estimated = (len(surplus) + _CAUTION_DAYS) * _running_moments(surplus)[1][-1] ** 2
+    return float(np.sqrt(max(estimated, variances.sum())) / len(gains))
+
+
+def _verdict(mean: float, days: int, margin_after: Callable[[Array], Array]) -> Verdict:
+    margin = float(margin_after(np.array(days))) if days >= MIN_DAYS else np.inf
+    toward: Answer = "yes" if mean > 0 else "no" if mean < 0 else "cannot tell"
+    if abs(mean) > margin + 1e-9:
+        return Verdict(toward, mean, mean - margin, mean + margin, days, 0, toward)
+    later = np.arange(max(days + 1, MIN_DAYS), days + _LONGEST_WAIT)
+    settled = later[margin_after(later) < abs(mean)]
+    more_days = int(settled[0]) - days if len(settled) and days >= MIN_DAYS else None
+    return Verdict("cannot tell", mean, mean - margin, mean + margin, days, more_days, toward)
+
+
+def is_calibrated(forecasts: pd.DataFrame, look: Look) -> Answer:
     """On the 80% interval's coverage and the mean PIT, which share the chance of error."""
     below, above = observed_pit(forecasts)
     dates = forecasts["date"].to_numpy()
     errors = [
-        judge_events(values - ideal, np.full(len(dates), variance), dates, 2 * comparisons)
+        look.shared_among(2).judge(values - ideal, np.full(len(dates), variance), dates)
         for values, ideal, variance in ((coverage(below, above), 0.8, 0.8 * 0.2), ((below + above) / 2, 0.5, 1 / 12))
     ]
     strict, loose = _TOLERANCES

@@ -22,6 +22,7 @@ from emos.scores.probability import roc_auc
 TIERS = 10
 MIN_CALLS = 200
 VERY_SURE = 0.9
+_CONTESTED = (0.1, 0.9)
 _PENALTIES = (0.0, 0.005, 0.01, 0.02, 0.04, 0.08, 0.16)
 
 
@@ -34,12 +35,16 @@ class Confidence(BaseModel):
     # The record of forecasts above `VERY_SURE`.
     very_sure_calls: int
     very_sure_wins: int
+    # Only these probabilities get a tier. Layers in format 1 gave one to all.
+    tiered: tuple[float, float] = (0.0, 1.0)
 
     def apply(self, probability: Array, disagreement: Array) -> tuple[Array, Array]:
         """Each call's confidence, and its tier from 1 up."""
         z = _standardised(disagreement, self.disagreement_mean, self.disagreement_sd)
         phi = np.abs(probability - 0.5) - self.penalty * z
-        return np.interp(phi, self.knots[0], self.knots[1]), np.searchsorted(self.tier_edges, phi) + 1
+        has_tier = (probability >= self.tiered[0]) & (probability <= self.tiered[1])
+        tier = np.where(has_tier, np.searchsorted(self.tier_edges, phi) + 1, np.nan)
+        return np.interp(phi, self.knots[0], self.knots[1]), tier
 
 
 def fit_confidence(probability: Array, disagreement: Array, outcome: Array, tiers: int = TIERS) -> Confidence | None:
@@ -60,16 +65,36 @@ def fit_confidence(probability: Array, disagreement: Array, outcome: Array, tier
         tier_edges=np.quantile(phi[contested], np.arange(1, tiers) / tiers).tolist(),
         very_sure_calls=int((probability > VERY_SURE).sum()),
         very_sure_wins=int(outcome[probability > VERY_SURE].sum()),
+        tiered=_CONTESTED,
     )
 
 
-def tier_record(probability: Array, outcome: Array, confidence: Array, tier: Array) -> list[dict[str, Any]]:
-    """How often the contested calls of each tier were right."""
-    calls = pd.DataFrame({"tier": tier, "confidence": confidence, "right": is_right(probability, outcome)})
+def tier_record(
+    probability: Array, outcome: Array, confidence: Array, tier: Array, event: Array
+) -> list[dict[str, Any]]:
+    """How often the contested calls of each tier were right, beside how often their own probability said."""
+    said, right = np.maximum(probability, 1 - probability), is_right(probability, outcome)
+    calls = pd.DataFrame({"tier": tier, "confidence": confidence, "said": said, "right": right, "event": event})
     groups = calls[is_contested(probability)].dropna().astype({"tier": int}).groupby("tier", as_index=False)
-    table = groups.agg(calls=("right", "size"), confidence=("confidence", "mean"), accuracy=("right", "mean"))
-    low, high = wilson((table["accuracy"] * table["calls"]).to_numpy(), table["calls"].to_numpy())
+    table = groups.agg(
+        calls=("right", "size"),
+        events=("event", "nunique"),
+        confidence=("confidence", "mean"),
+        said=("said", "mean"),
+        accuracy=("right", "mean"),
+    )
+    low, high = wilson((table["accuracy"] * table["events"]).to_numpy(), table["events"].to_numpy())
     return list(table.assign(low=low, high=high).to_dict("records"))
+
+
+def gain_over_probability(probability: Array, outcome: Array, confidence: Array) -> Array:
+    """For each contested call, how much better than its own probability the confidence foretold that it was right.
+
+    gain = (right − max(p, 1 − p))² − (right − confidence)²
+    """
+    right = is_right(probability, outcome)
+    gain = (right - np.maximum(probability, 1 - probability)) ** 2 - (right - confidence) ** 2
+    return np.where(is_contested(probability), gain, np.nan)
 
 
 def source_disagreement(forecast: Forecast, centres_c: Array, edges_c: Array) -> Array:
@@ -87,7 +112,7 @@ def spread_between(probabilities: Array) -> Array:
 
 
 def is_contested(probability: Array) -> Array:
-    return (probability >= 0.1) & (probability <= 0.9)
+    return (probability >= _CONTESTED[0]) & (probability <= _CONTESTED[1])
 
 
 def is_right(probability: Array, outcome: Array) -> Array:

@@ -1,55 +1,67 @@
-"""The log pool of market and model, and its control: the market merely sharpened.
+"""The log pool of the market's prices m, the Student-t that they imply t, and the model r.
 
-    p ∝ (market^(1 − w) · model^w)^s
+    ln p = s·(ln m + (a + b·doubt)·ln(t ÷ m) + w·ln(r ÷ m)) + constant
 
-Probabilities are [event, bin] arrays, padded with zeros.
+With w = 0 it is the fair price, which knows no weather. With a = b = 0 too, it is the market merely
+sharpened. Probabilities are [event, bin] arrays, padded with zeros.
 """
 
+from collections.abc import Collection
+
 import numpy as np
+import pandas as pd
 from pydantic import BaseModel
 from scipy import optimize
 
 from emos.core.arrays import Array
+from emos.core.ladders import as_matrix
+from emos.layers.implied import implied
 
-# The prior is the market alone, and this is how far s and s·w are expected to lie from that.
-_PRIOR_SD = 0.2
+POOLED = ("sharpness", "smoothing", "smoothing_in_doubt", "model_weight")
+FAIR, SHARPENED = POOLED[:3], POOLED[:1]
+# For s, s·a, s·b and s·w. The prior is the market alone, and the second is how far each is expected to lie from that.
+_PRIOR, _PRIOR_SD = np.array([1.0, 0, 0, 0]), np.array([0.2, 0.5, 0.5, 0.2])
+_BOUNDS = ((0.25, 4.0), (0.0, 2.0), (0.0, 2.0), (0.0, 2.0))
 # Half the smallest tick: a price of zero says "less than that", not "impossible".
 _FLOOR = 5e-4
 
 
 class Pool(BaseModel):
     sharpness: float = 1.0
+    smoothing: float = 0.0
+    smoothing_in_doubt: float = 0.0
     model_weight: float = 0.0
     events: int = 0
 
-    def apply(self, market: Array, model: Array) -> Array:
-        point = np.array([self.sharpness, self.sharpness * self.model_weight])
-        return np.asarray(np.exp(_log_pool(point, _features(market, model), model > 0)))
+    def apply(self, terms: Array) -> Array:
+        point = self.sharpness * np.array([1, self.smoothing, self.smoothing_in_doubt, self.model_weight])
+        return np.asarray(np.exp(_log_pool(point, terms)))
 
 
-def fit_pool(market: Array, model: Array, outcome: Array, *, use_model: bool = True) -> Pool:
-    features, listed, prior = _features(market, model), model > 0, np.array([1.0, 0.0])
+def pool_terms(ladders: pd.DataFrame) -> Array:
+    """[event, bin, term], from whole ladders with `p_market`, `doubt` and `p_raw`. The padding's first term is 0."""
+    market, smooth, model = (
+        np.log(np.clip(probability, _FLOOR, 1 - 1e-15))
+        for probability in (as_matrix(ladders, "p_market"), implied(ladders).probability, as_matrix(ladders, "p_raw"))
+    )
+    terms = np.stack([market, smooth - market, as_matrix(ladders, "doubt") * (smooth - market), model - market], -1)
+    return np.asarray(terms * as_matrix(ladders.assign(listed=1), "listed")[..., None])
 
+
+def fit_pool(terms: Array, outcome: Array, free: Collection[str] = POOLED) -> Pool:
     def loss(point: Array) -> tuple[float, Array]:
-        logs, pull = _log_pool(point, features, listed), (point - prior) / _PRIOR_SD**2
-        slope = features.reshape(2, -1) @ (np.exp(logs) - outcome).ravel()
-        return pull @ (point - prior) / 2 - logs[outcome == 1].sum(), slope + pull
+        logs, pull = _log_pool(point, terms), (point - _PRIOR) / _PRIOR_SD**2
+        slope = (np.exp(logs) - outcome).ravel() @ terms.reshape(-1, len(point))
+        return pull @ (point - _PRIOR) / 2 - logs[outcome == 1].sum(), slope + pull
 
     if not len(outcome):
         return Pool()
-    bounds = [(0.25, 4.0), (0.0, 2.0 if use_model else 0.0)]
-    sharpness, weight = optimize.minimize(
-        loss, prior, jac=True, method="L-BFGS-B", bounds=bounds, options={"gtol": 1e-2}
-    ).x
-    return Pool(sharpness=sharpness, model_weight=weight / sharpness, events=len(outcome))
+    bounds = [ends if name in free else (0.0, 0.0) for name, ends in zip(POOLED, _BOUNDS, strict=True)]
+    point = optimize.minimize(loss, _PRIOR, jac=True, method="L-BFGS-B", bounds=bounds, options={"gtol": 1e-2}).x
+    return Pool(**dict(zip(POOLED, [point[0], *point[1:] / point[0]], strict=True)), events=len(outcome))
 
 
-def _features(market: Array, model: Array) -> Array:
-    market_logs, model_logs = (np.log(np.maximum(probability, _FLOOR)) for probability in (market, model))
-    return np.stack([market_logs, model_logs - market_logs])
-
-
-def _log_pool(point: Array, features: Array, listed: Array) -> Array:
-    # The floor and the bounds keep these logs above −50, so they need no rescaling.
-    logs = np.where(listed, point[0] * features[0] + point[1] * features[1], -np.inf)
+def _log_pool(point: Array, terms: Array) -> Array:
+    # The floor and the bounds keep these logs within ±80, so they need no rescaling.
+    logs = np.where(terms[..., 0] < 0, terms @ point, -np.inf)
     return np.asarray(logs - np.log(np.exp(logs) @ np.ones(logs.shape[1]))[:, None])

@@ -15,12 +15,12 @@ from emos.core.timeline import LAYERS_MEMORY, instants, is_public, moment_of, pe
 from emos.distributions.forecast import MIN_PROBABILITY, bin_probability
 from emos.layers.classes import class_disagreement, class_outcomes, class_probabilities, recalibrated
 from emos.layers.confidence import Confidence, fit_confidence
-from emos.layers.pool import Pool, fit_pool
+from emos.layers.pool import FAIR, SHARPENED, Pool, fit_pool, pool_terms
 from emos.layers.recalibration import MIN_EVENTS, Trial, try_maps
 
 
 class Layers(BaseModel):
-    """For one lead. Pools and their controls are by venue."""
+    """For one lead. By venue, `pools` use the model, `fair` the prices alone, and `controls` only sharpen them."""
 
     model_config = ConfigDict(ser_json_inf_nan="constants")
 
@@ -30,27 +30,29 @@ class Layers(BaseModel):
     confidence: Confidence | None
     pools: dict[str, Pool]
     controls: dict[str, Pool]
+    # Layers in format 1 have none, and their control was the best from prices alone.
+    fair: dict[str, Pool] = {}
 
     @cached_property
     def id(self) -> str:
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
 
     def apply(self, bins: pd.DataFrame) -> pd.DataFrame:
-        """The `LAYERED` columns of bins that carry their forecast's columns, `p_market` and `disagreement`."""
+        """The `LAYERED` columns of bins that carry their forecast's columns, `p_market`, `doubt` and `disagreement`."""
         raw = model = bin_probability(bins)
         if self.recalibration and self.recalibration.adopted:
             model = np.maximum(recalibrated(bins, self.recalibration.adopted), MIN_PROBABILITY)
             model = model / pd.Series(model).groupby(bins["event"].to_numpy()).transform("sum").to_numpy()
-        pooled, reliance = np.full((2, 2, len(bins)), np.nan)
+        pooled, reliance = np.full((3, len(bins)), np.nan), np.full((2, len(bins)), np.nan)
         if self.confidence:
             reliance[:] = self.confidence.apply(model, bins["disagreement"].to_numpy())
         priced = bins["p_market"].notna().to_numpy()
         for venue in bins.loc[priced, "venue"].unique():
             rows = priced & (bins["venue"] == venue).to_numpy()
-            ladders = bins.loc[rows, ["event", "p_market"]].assign(p_raw=raw[rows])
-            for row, pools in enumerate((self.pools, self.controls)):
-                matrix = pools.get(venue, Pool()).apply(as_matrix(ladders, "p_market"), as_matrix(ladders, "p_raw"))
-                pooled[row, rows] = as_column(ladders, matrix)
+            ladders = bins.loc[rows, ["event", "low", "high", "p_market", "doubt"]].assign(p_raw=raw[rows])
+            terms = pool_terms(ladders)
+            for row, pools in enumerate((self.pools, self.fair or self.controls, self.controls)):
+                pooled[row, rows] = as_column(ladders, pools.get(venue, Pool()).apply(terms))
         return pd.DataFrame(dict(zip(LAYERED, (raw, model, *pooled, *reliance), strict=True)), bins.index)
 
 
@@ -74,8 +76,9 @@ class Learner:
             lead=self._lead,
             recalibration=self._weekly[monday][0],
             confidence=self._weekly[monday][1],
-            pools={venue: fit_pool(*matrices) for venue, matrices in known.items()},
-            controls={venue: fit_pool(*matrices, use_model=False) for venue, matrices in known.items()},
+            pools={venue: fit_pool(terms, won) for venue, (terms, won) in known.items()},
+            fair={venue: fit_pool(terms, won, FAIR) for venue, (terms, won) in known.items()},
+            controls={venue: fit_pool(terms, won, SHARPENED) for venue, (terms, won) in known.items()},
         )
 
     def _on_monday(self, monday: np.datetime64) -> tuple[Trial | None, Confidence | None]:
@@ -93,11 +96,11 @@ class PastEvents:
         self._by_venue = {}
         for venue, ladders in bins.assign(p_raw=bin_probability(bins)).groupby("venue"):
             first = ladders.drop_duplicates("event")
-            matrices = (as_matrix(ladders, column) for column in ("p_market", "p_raw", "won"))
+            matrices = pool_terms(ladders), as_matrix(ladders, "won")
             self._by_venue[venue] = _Past(first["date"], first["resolved_at"], *matrices)
 
     def known_at(self, cutoff: np.datetime64) -> dict[str, list[Array]]:
-        """For each venue, the market's probabilities, the model's and the outcomes, as [event, bin]."""
+        """For each venue, the pool's terms and the outcomes."""
         known = {venue: past.known_at(cutoff)[1:] for venue, past in self._by_venue.items()}
         return {venue: matrices for venue, matrices in known.items() if len(matrices[0])}
 

@@ -65,8 +65,7 @@ class Epoch:
         cutoffs = midnights if refit_daily else np.array(list(map(self._trainer.landmark, midnights)), midnights.dtype)
         # Rows without reports share one fit. The others have one for each time of day.
         has_reports = self.features.day_so_far.loc[rows.index].notna().any(axis=1)
-        clock_of = {icao: schedule.clock_in(zone) for icao, zone in self._zones.items()}
-        clocks = rows["station"].map(clock_of).where(has_reports)
+        clocks = self.local_clocks(rows, schedule).where(has_reports)
 
         predicted = [pd.DataFrame(columns=["mu_c", "sigma_c", "nu"], dtype=float).assign(fit="")]
         for (cutoff, clock), due in rows.groupby([cutoffs[day], clocks], dropna=False, sort=False).groups.items():
@@ -76,6 +75,13 @@ class Epoch:
                 predicted.append(fit.predict(self.features.rows(due)).parameters.assign(fit=fit.id))
         rows = rows.assign(family=self._recipe.family, provisional=rows["verified_days"] < PROVISIONAL_DAYS)
         return Forecasts(rows.join(pd.concat(predicted), how="inner")[list(FORECAST)], self.features)
+
+    def local_clocks(self, rows: pd.DataFrame, schedule: Schedule) -> pd.Series:
+        """The local time of day of each row's decision."""
+        clocks, decided_at = np.empty(len(rows), object), instants(rows["decided_at"])
+        for zone, own in rows.groupby(rows["station"].map(self._zones)).indices.items():
+            clocks[own] = schedule.local_clocks(decided_at[own], zone)
+        return pd.Series(clocks, rows.index)
 
     def _rows(self, wanted: pd.DataFrame, schedule: Schedule, with_reports: bool) -> pd.DataFrame:
         key, days = ["station", "date", "lead"], self.features.days

@@ -88,4 +88,6 @@ class Forecaster:
 
     @cached_property
     def _learning_clocks(self) -> list[dt.time]:
-        return sorted({self.schedule.learning_clock(self.stations[icao].timezone) for icao in self._priced})
+        return sorted(
+            set().union(*map(self.schedule.learning_clocks, {self.stations[icao].timezone for icao in self._priced}))
+        )

@@ -12,7 +12,7 @@ from emos.core.ladders import numbered
 from emos.core.quotes import listed_events, quoted_ladders, with_winners
 from emos.core.records import DATE, FORECAST, FORECAST_BIN, FORECAST_KEY, LAYERED, require_columns
 from emos.core.stations import Station, Stations
-from emos.core.timeline import DAY, LAYERS_MEMORY, NOON, Schedule, day_range, instants, period_start
+from emos.core.timeline import DAY, LAYERS_MEMORY, NOON, Schedule, day_range, instants, learning_clock, period_start
 from emos.core.units import to_celsius, whole_degrees
 from emos.distributions.forecast import Forecast
 from emos.features.table import Features
@@ -151,11 +151,8 @@ def _layers_for(bins: pd.DataFrame, forecaster: Forecaster, epoch: Epoch) -> Ite
     learner = Learner(observed, centres_c, lead, recalibrate=forecaster.recipe.is_adaptive and lead > 0)
 
     priced = wanted.merge(forecaster.records.prices[["station", "date"]].drop_duplicates())
-    clock_of = {
-        icao: forecaster.schedule.learning_clock(forecaster.stations[icao].timezone)
-        for icao in bins["station"].unique()
-    }
-    for clock, rows in bins.groupby(bins["station"].map(clock_of)).indices.items():
+    clocks = epoch.local_clocks(bins, forecaster.schedule).map(learning_clock)
+    for clock, rows in bins.groupby(clocks).indices.items():
         past = _market_bins(forecaster, epoch.forecast(priced, Schedule(clock), refit_daily=False).table)
         past = with_winners(past[past["p_market"].notna()], forecaster.records.results, forecaster.stations)
         events = PastEvents(past[past["won"].notna()])

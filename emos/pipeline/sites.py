@@ -73,7 +73,7 @@ class Site:
                             {"floor_c": so_far.floor_c, "chance_of_less": so_far.chance_of_less} | so_far.signs
                         ).iloc[day]
                     )
-                elif one.schedule.clock_in(zone) != NOON.clock:
+                elif one.schedule != NOON:
                     rows.append(Rows.of(day, lead, decided_at[day]))
                     today.append(pd.DataFrame(index=day))
 

@@ -8,6 +8,8 @@ import pandas as pd
 from emos.core.stations import Stations
 from emos.core.targets import TMAX
 from emos.evaluation.resolved import Resolved
+from emos.evaluation.verdicts import Look
+from emos.report.answer import answer
 from emos.report.formats import plain, to_csv, to_json
 from emos.report.page import render_page
 from emos.report.summary import summarise
@@ -22,10 +24,12 @@ _FORECAST_COLUMNS = [
 _BIN_COLUMNS = [
     *("venue", "station", "date", "low", "high", "unit", "p_raw", "p_model", "p_market", "p_pooled", "won"),
     *("p_sharpened", "confidence", "tier", "truth", "lead", "price", "bid", "ask", "layers", "target"),
+    *("p_fair", "doubt"),
 ]
 _TRADE_COLUMNS = [
     *("venue", "station", "date", "low", "high", "unit", "p_model", "p_market", "p_pooled", "won", "assumed_spread"),
     *("side", "cost", "stake", "believed_profit", "profit", "decided_at", "lead", "target"),
+    *("trade_won", "closing_line_value"),
 ]
 
 
@@ -42,8 +46,19 @@ class Report:
         cls, resolved: Resolved, trades: pd.DataFrame, stations: Stations, policy: Policy, **headings: Any
     ) -> "Report":
         """`trades` are both traders', settled."""
-        blank: dict[str, Any] = {"ladders": [], "portfolio": None, "problems": [], "recipes": [], "attribution": []}
-        return cls(blank | headings | summarise(resolved, trades, stations, policy, TMAX.name), resolved, trades)
+        blank: dict[str, Any] = {
+            "ladders": [],
+            "portfolio": None,
+            "problems": [],
+            "recipes": [],
+            "hours": [],
+            "attribution": [],
+        }
+        summary = summarise(resolved, trades, stations, policy, TMAX.name, Look(daily=headings["issued"]))
+        agreement = {row["station"]: row["in_paying_bin"] for row in headings["health"]["stations"]}
+        for row in (*summary["stations"], summary["pooled"]):
+            row["paying_bin_share"] = agreement.get(row["station"])
+        return cls(blank | headings | {"answer": answer(summary["pooled"])} | summary, resolved, trades)
 
     def files(self) -> dict[str, str]:
         content, forecasts = plain(self.content), self.resolved.forecasts
@@ -59,6 +74,7 @@ class Report:
             "baselines.csv": _flat(
                 [row | row["detail"] for row in verdicts], "baselines", ["station", "venue", "target"]
             ),
+            "hours.csv": _table(content["hours"], ["at"]),
             "recipes.csv": _table(content["recipes"], ["recipe"]),
         }
         label = {"simulated": True} if content["simulated"] else {}

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from emos.evaluation.verdicts import MIN_DAYS
 from emos.scores.intervals import Estimate
 from emos.trading.portfolio import PASSES
 
@@ -79,7 +80,7 @@ def market_name(row: dict[str, Any], rows: list[dict[str, Any]]) -> str:
 def wait(row: dict[str, Any]) -> str:
     """About how many more days would settle a verdict."""
     verdict = row["lead_over_market"]
-    if row["verdict"] != "cannot tell" or verdict.days < 7:
+    if row["verdict"] != "cannot tell" or verdict.days < MIN_DAYS:
         return NOTHING
     return ">3,650" if verdict.more_days is None else f"~{float(f'{verdict.more_days:.2g}'):,.0f}"
 

@@ -3,6 +3,7 @@
 import datetime as dt
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from emos.core.ladders import EVENT_KEY, bin_label
@@ -13,6 +14,7 @@ from emos.core.timeline import instant, instants, is_public
 from emos.core.units import from_celsius
 from emos.distributions.forecast import Forecast
 from emos.evaluation.paper import Advice, settled
+from emos.layers.implied import implied
 from emos.pipeline.outlook import NO_VENUE, Outlook
 from emos.report.flags import by_source, red_flags, set_aside_flags
 from emos.report.health import settlements
@@ -60,12 +62,16 @@ def describe_ladders(
         trades = account.held.iloc[held.get(tuple(first[EVENT_KEY]), [])]
         is_new = trades["decided_at"] == first["decided_at"]
         flags = red_flags(bins, features, outlook.layers[first["layers"]], agreed)
+        forecast, market = Forecast.of(bins), None if first["no_market"] else implied(bins)
         ladder = {
             "city": stations[first["station"]].city,
             "venue": None if first["venue"] == NO_VENUE else first["venue"],
             "date": first["date"].date(),
             **first[_OF_A_FORECAST],
-            "centre": float(from_celsius(Forecast.of(bins).centre_c[0], first["unit"])),
+            "centre": float(from_celsius(forecast.centre_c[0], first["unit"])),
+            "spread": float(np.diff(from_celsius([0, forecast.spread_c[0]], first["unit"]))[0]),
+            "market_centre": market.centre[0] if market else None,
+            "market_spread": market.standard_deviation[0] if market else None,
             "no_market": first["no_market"] or None,
             "run_age_hours": by_source(features.age_hours),
             "flags": flags + set_aside_flags(set_aside[set_aside["station"] == first["station"]]),

@@ -5,24 +5,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from emos.core.ladders import as_matrix
+from emos.core.ladders import as_matrix, bin_label
 from emos.core.stations import Stations
 from emos.evaluation.baselines import against_baselines
 from emos.evaluation.comparison import FORECASTERS, POOLED, by_market, compare, event_scores
+from emos.evaluation.drift import drift
 from emos.evaluation.profit import pays_after_costs, trading_record
+from emos.evaluation.ranking import ranked
 from emos.evaluation.resolved import Resolved
-from emos.evaluation.verdicts import confidence_sequence, daily_means, daily_variance
+from emos.evaluation.verdicts import Look, confidence_sequence, daily_means, daily_variance
 from emos.layers.classes import class_outcomes, class_probabilities
-from emos.layers.confidence import tier_record
+from emos.layers.confidence import gain_over_probability, tier_record
 from emos.scores.calibration import Reliability, binary_scores, multiclass_scores
+from emos.scores.intervals import mean_with_interval
 from emos.trading.edges import POOL
 from emos.trading.policy import Policy
 
 _RECENT_FORECASTS = 14
+_OF_A_TRADE = [
+    *("venue", "station", "target", "lead", "decided_at", "side", "cost", "stake", "assumed_spread"),
+    *("p_pooled", "p_market", "trade_won", "profit", "closing_line_value"),
+]
 
 
 def summarise(
-    resolved: Resolved, trades: pd.DataFrame, stations: Stations, policy: Policy, target: str
+    resolved: Resolved, trades: pd.DataFrame, stations: Stations, policy: Policy, target: str, look: Look
 ) -> dict[str, Any]:
     """Half of the verdicts' chance of error goes to the pooled one, and the markets share the rest."""
 
@@ -30,40 +37,58 @@ def summarise(
         forecasts: pd.DataFrame,
         every_lead: pd.DataFrame,
         bins: pd.DataFrame,
+        events: pd.DataFrame,
         own_trades: pd.DataFrame,
-        comparisons: int,
+        look: Look,
     ) -> dict[str, Any]:
-        events = event_scores(bins)
-        pays = pays_after_costs(own_trades, comparisons) if (own_trades["trader"] == POOL).any() else None
-        detail = _on_ladders(bins, events, comparisons) if len(bins) else _on_whole_degrees(forecasts)
+        pays = pays_after_costs(own_trades, look) if (own_trades["trader"] == POOL).any() else None
+        detail = _on_ladders(bins, events, look) if len(bins) else _on_whole_degrees(forecasts)
         latest = _latest(forecasts).index
         detail["baselines"] = against_baselines(every_lead, resolved.features, bins)
         detail["sources"] = _sources(weights.loc[latest], resolved.features.bias_c.loc[latest])
         days = np.unique(events.loc[events["lead"] > 0, "date"])
         detail["paper"] = trading_record(own_trades, days, policy) if len(days) or len(own_trades) else None
-        return compare(forecasts, events, pays, comparisons) | {"detail": detail}
+        profit = {name: (detail["paper"] or {}).get(name) for name in ("trades", "profit", "control_profit")}
+        return compare(forecasts, events, pays, look) | profit | {"drift": drift(bins, look), "detail": detail}
 
+    listed = _listed(trades[trades["trader"] == POOL])
     trades = trades[trades["profit"].notna()]
     sites = [dict(iter(table.groupby(["station", "truth"]))) for table in (resolved.forecasts, resolved.every_lead)]
     weights = resolved.weights(pd.concat([resolved.forecasts.iloc[:0], *map(_latest, sites[0].values())]))
+    markets = [(*market, event_scores(market[-1])) for market in by_market(resolved)]
     rows = [
         {"station": icao, "city": stations[icao].city, "truth": truth, "venue": venue, "target": target}
         | section(
             sites[0][icao, truth],
             sites[1][icao, truth],
             bins,
+            events,
             trades[(trades["station"] == icao) & (trades["venue"] == venue)],
-            2 * resolved.markets_watched,
+            look.shared_among(2 * resolved.markets_watched),
         )
-        for icao, truth, venue, bins in by_market(resolved)
+        for icao, truth, venue, bins, events in markets
     ]
-    pooled = {"station": POOLED, "city": "", "truth": None, "venue": None, "target": target}
+    for row, standing in zip(rows, ranked([events[events["lead"] > 0] for *_, events in markets]), strict=True):
+        row["ranked"] = standing
+    pooled = {"ranked": None, "station": POOLED, "city": "", "truth": None, "venue": None, "target": target}
     latest = max(resolved.layers.values(), key=lambda layers: (layers.lead == 1, layers.cutoff), default=None)
     return {
-        "pooled": pooled | section(resolved.forecasts, resolved.every_lead, resolved.bins, trades, 2),
-        "stations": sorted(rows, key=lambda row: (not row["events"], row["city"])),
+        "pooled": pooled
+        | section(
+            resolved.forecasts,
+            resolved.every_lead,
+            resolved.bins,
+            event_scores(resolved.bins),
+            trades,
+            look.shared_among(2),
+        ),
+        "stations": sorted(
+            rows, key=lambda row: (not row["events"], -row["ranked"].value if row["ranked"] else 0, row["city"])
+        ),
+        "trades": listed,
+        "read_daily": look.daily,
         "markets_watched": resolved.markets_watched,
-        "latest_layers": latest.model_dump(include={"cutoff", "recalibration", "pools", "controls"})
+        "latest_layers": latest.model_dump(include={"cutoff", "recalibration", "pools", "fair", "controls"})
         if latest
         else None,
         "policy": policy.model_dump(),
@@ -74,13 +99,15 @@ def summarise(
     }
 
 
-def _on_ladders(bins: pd.DataFrame, events: pd.DataFrame, comparisons: int) -> dict[str, Any]:
+def _on_ladders(bins: pd.DataFrame, events: pd.DataFrame, look: Look) -> dict[str, Any]:
     won, winners = bins["won"].to_numpy(), as_matrix(bins, "won")
     by_week = events.groupby(events["date"].dt.to_period("W").dt.start_time.dt.date.rename("week"))
     weekly = by_week[[f"brier_{name}" for name in FORECASTERS]].mean().assign(events=by_week.size())
-    days, daily = daily_means((events["brier_market"] - events["brier_model"]).to_numpy(), events["date"].to_numpy())
+    days, daily = daily_means(events["brier_lead"].to_numpy(), events["date"].to_numpy())
     least_variance = daily_variance(events["lead_variance"].to_numpy(), events["date"].to_numpy())
-    mean, margin = confidence_sequence(daily, comparisons, least_variance)
+    mean, margin = confidence_sequence(daily, look.comparisons, least_variance)
+    calls = bins["p_model"].to_numpy(), won, bins["confidence"].to_numpy()
+    gain = gain_over_probability(*calls)
     per_bin = {name: binary_scores(bins[f"p_{name}"].to_numpy(), won) for name in ("raw", *FORECASTERS)}
     return {
         "weekly": weekly.reset_index().to_dict("list"),
@@ -95,14 +122,29 @@ def _on_ladders(bins: pd.DataFrame, events: pd.DataFrame, comparisons: int) -> d
             name: {"ladder": multiclass_scores(as_matrix(bins, f"p_{name}"), winners), "bin": per_bin[name]}
             for name in FORECASTERS
         },
-        "tiers": tier_record(bins["p_model"].to_numpy(), won, bins["confidence"].to_numpy(), bins["tier"].to_numpy()),
+        "tiers": tier_record(*calls, bins["tier"].to_numpy(), bins["event"].to_numpy()),
+        "tiers_gain": mean_with_interval(gain[~np.isnan(gain)], bins["date"].to_numpy()[~np.isnan(gain)]),
     }
+
+
+def _listed(trades: pd.DataFrame) -> list[dict[str, Any]]:
+    """Newest first. `trade_won` and `profit` are missing while a trade is open."""
+    labels = list(map(bin_label, trades["low"], trades["high"], trades["unit"]))
+    shown = trades[_OF_A_TRADE].assign(date=trades["date"].dt.date, bin=labels)
+    return list(shown.sort_values(["date", "stake"], ascending=False).to_dict("records"))
 
 
 def _on_whole_degrees(forecasts: pd.DataFrame) -> dict[str, Any]:
     observed = forecasts[forecasts["observed_c"].notna()]
     reliability = Reliability.of(class_probabilities(observed).ravel(), class_outcomes(observed).ravel())
-    return {"weekly": None, "running": None, "reliability": {"raw": reliability.rows()}, "scores": None, "tiers": []}
+    return {
+        "weekly": None,
+        "running": None,
+        "reliability": {"raw": reliability.rows()},
+        "scores": None,
+        "tiers": [],
+        "tiers_gain": None,
+    }
 
 
 def _latest(forecasts: pd.DataFrame) -> pd.DataFrame:

@@ -26,6 +26,9 @@ class Estimate:
     high: float
     crosses_zero: bool
 
+    def negated(self) -> "Estimate":
+        return Estimate(-self.value, -self.high, -self.low, self.crosses_zero)
+
 
 def mean_with_interval(values: Array, dates: Array) -> Estimate:
     return ratio_with_interval(values, np.ones(len(values)), dates)

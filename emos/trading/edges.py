@@ -9,7 +9,7 @@ from emos.trading.policy import Policy, fee_rate, least_shares
 SIDES = ("yes", "no")
 # The probability that each paper trader believes. The control knows the prices and no weather.
 POOL, CONTROL = "pool", "control"
-BELIEFS = {POOL: "p_pooled", CONTROL: "p_sharpened"}
+BELIEFS = {POOL: "p_pooled", CONTROL: "p_fair"}
 
 
 def with_edges(bins: pd.DataFrame, policy: Policy, trader: str = POOL) -> pd.DataFrame:

@@ -6,13 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from emos.core.errors import InputError
 from emos.core.records import Records
 from emos.core.stations import Stations
 from emos.core.timeline import Schedule
 from emos.evaluation.backtest import backtest, days_to_replay
+from emos.evaluation.hours import compare_hours
 from emos.evaluation.paper import replayed_trades
+from emos.evaluation.resolved import Resolved
 from emos.evaluation.rivals import compare_recipes
 from emos.features.recipes import Recipe
 from emos.pipeline.forecaster import TRAINING_LEADS, Forecaster
@@ -20,6 +23,7 @@ from emos.report.files import Report
 from emos.report.health import health, settlements
 from emos.trading.policy import Policy
 from flows.display.messages import timed
+from flows.stages.aftermath import with_later_prices
 from ingest.attribution import credits
 from ingest.store import Store
 from ingest.store.records import load_records
@@ -41,20 +45,22 @@ class Replay:
     stations: Sequence[str] | None = None
     venues: Sequence[str] = ()
     without: Sequence[str] = ()
+    other_times: Sequence[dt.time] = ()
 
 
 def replay_report(
     store: Store, stations: Stations, replay: Replay, policy: Policy, *, simulated: bool = False
 ) -> Report:
-    schedule, end = Schedule(replay.at), dt.datetime.combine(replay.last, dt.time(0), dt.UTC)
-    first, last = np.datetime64(replay.first), np.datetime64(replay.last)
-    records = store.read(
-        lambda snapshot: load_records(snapshot, stations, schedule, [replay.lead], first=first, last=last)
-    )
+    end = dt.datetime.combine(replay.last, dt.time(0), dt.UTC)
+    forecaster = _forecaster(store, stations, replay, replay.at)
+    records = forecaster.records
     rivals = [*replay.rivals, *map(replay.recipe.without, _left_out(replay, records))]
-    forecaster = Forecaster(records, stations, replay.recipe, schedule, {*TRAINING_LEADS, replay.lead}, first)
-    with timed("replay"):
-        resolved = backtest(forecaster, replay.first, replay.last, replay.lead, replay.stations, replay.venues)
+    resolved, trades = _replayed(store, forecaster, replay, policy)
+    by_hour = {_label(replay.at): (resolved, trades)}
+    for at in replay.other_times:
+        if _label(at) not in by_hour:
+            log.info(f"Replaying at {_label(at)}…")
+            by_hour[_label(at)] = _replayed(store, _forecaster(store, stations, replay, at), replay, policy)
 
     recipes = []
     if rivals:
@@ -64,19 +70,38 @@ def replay_report(
         )
     return Report.of(
         resolved,
-        replayed_trades(resolved.bins, policy),
+        trades,
         stations,
         policy,
         title=(
             f"{'Simulated backtest' if simulated else 'Backtest'} of {replay.recipe.label}, {replay.first} to "
-            f"{replay.last}, lead {replay.lead} at {replay.at:%H:%M} local"
+            f"{replay.last}, lead {replay.lead} at {_label(replay.at)}"
         ),
         simulated=simulated,
         issued=False,
         recipes=recipes,
+        hours=compare_hours(by_hour, policy) if len(by_hour) > 1 else [],
         health=health(records, settlements(records, stations), stations, end, resolved.forecasts["station"].unique()),
         attribution=[] if simulated else store.read(lambda snapshot: credits(snapshot, end)),
     )
+
+
+def _forecaster(store: Store, stations: Stations, replay: Replay, at: dt.time) -> Forecaster:
+    schedule, first, last = Schedule(at), np.datetime64(replay.first), np.datetime64(replay.last)
+    records = store.read(
+        lambda snapshot: load_records(snapshot, stations, schedule, [replay.lead], first=first, last=last)
+    )
+    return Forecaster(records, stations, replay.recipe, schedule, {*TRAINING_LEADS, replay.lead}, first)
+
+
+def _replayed(store: Store, forecaster: Forecaster, replay: Replay, policy: Policy) -> tuple[Resolved, pd.DataFrame]:
+    with timed("replay"):
+        resolved = backtest(forecaster, replay.first, replay.last, replay.lead, replay.stations, replay.venues)
+    return with_later_prices(store, forecaster.stations, resolved, replayed_trades(resolved.bins, policy))
+
+
+def _label(at: dt.time) -> str:
+    return f"{at:%H:%M} {'local' if at.tzinfo is None else 'UTC'}"
 
 
 def _left_out(replay: Replay, records: Records) -> list[str]:

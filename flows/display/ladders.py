@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.table import Table
 
-from emos.report.formats import number, percent, portfolio_total, trade_advice
+from emos.report.formats import percent, portfolio_total, trade_advice
 from flows.display.console import show, side_by_side, table
 from flows.display.text import printable
 
@@ -24,7 +24,7 @@ def show_ladders(ladders: Sequence[dict[str, Any]], portfolio: dict[str, Any]) -
             side_by_side(map(_ladder_table, listed), _WIDTH),
             "",
         )
-    show("A tier, 1 to 10, is how reliable the bin's yes/no call has been. It is not an edge.", "")
+    show("Fair is the best forecast from the prices alone, and the pool adds the model. ± is a standard deviation.", "")
     show(portfolio_total(portfolio), "")
 
 
@@ -32,18 +32,19 @@ def _ladder_table(ladder: dict[str, Any]) -> Table:
     shown = (
         {"model": "model"}
         if ladder["no_market"]
-        else {"model": "model", "market": "market", "pool": "pooled", "sharp.": "sharpened"}
+        else {"model": "model", "market": "market", "fair": "fair", "pool": "pooled"}
     )
     made = table(
         f"{ladder['date']:%a %d %b}, {ladder['centre']:.1f}°{ladder['unit']}, {ladder['venue'] or ladder['truth']}",
-        ["", *shown, "tier"],
-        [
-            [row["label"], *(percent(row[f"p_{name}"]) for name in shown.values()), number(row["tier"], ".0f")]
-            for row in ladder["bins"]
-        ],
+        ["", *shown],
+        [[row["label"], *(percent(row[f"p_{name}"]) for name in shown.values())] for row in ladder["bins"]],
     )
+    temperatures = f"Model {ladder['centre']:.1f} ± {ladder['spread']:.1f}"
+    if not ladder["no_market"]:
+        temperatures += f", market {ladder['market_centre']:.1f} ± {ladder['market_spread']:.1f}"
     notes = (
-        ["Provisional."] * bool(ladder["provisional"])
+        [f"{temperatures}."]
+        + ["Provisional."] * bool(ladder["provisional"])
         + [trade_advice(ladder)]
         + [f"! {flag}" for flag in ladder["flags"]]
     )

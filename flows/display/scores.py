@@ -1,12 +1,12 @@
 """Scores and verdicts in the terminal. Tables are kept narrow enough for 80 columns."""
 
 import logging
-from collections.abc import Callable
 from typing import Any
 
-from emos.report.formats import NOTHING, interval, market_name, number, profit_beside_control, set_aside_lines, wait
+from emos.report.formats import interval, number, set_aside_lines
 from emos.scores.intervals import Estimate
 from flows.display.console import show, table
+from flows.display.verdicts import show_rows, show_verdicts
 
 log = logging.getLogger(__name__)
 
@@ -16,20 +16,11 @@ def show_scores(content: dict[str, Any]) -> None:
     if not pooled["station_days"] and not pooled["events"]:
         show("No forecast has resolved yet. `emos run` issues them, and `emos backtest` replays the past.")
         return
-    rows = [*content["stations"], pooled]
-    priced = [row for row in rows if row["events"]]
-    label = "Simulated: " * content["simulated"]
-
-    def listing(
-        title: str, shown: list[dict[str, Any]], columns: dict[str, Callable[[dict[str, Any]], object]]
-    ) -> None:
-        cells = [[market_name(row, rows), *(cell(row) for cell in columns.values())] for row in shown]
-        show(table(label + title, ["Station", *columns], cells))
-
-    show(content["title"], "")
-    listing(
+    show(content["title"], "", "Simulated: " * content["simulated"] + content["answer"], "")
+    show_rows(
+        content,
         "The forecast",
-        rows,
+        [*content["stations"], pooled],
         {
             "Days": lambda row: row["station_days"],
             "CRPS °C": lambda row: number(row["crps"]),
@@ -37,31 +28,8 @@ def show_scores(content: dict[str, Any]) -> None:
             "Calibrated": lambda row: row["calibrated"],
         },
     )
-    if priced:
-        listing(
-            "Against the market, on whole ladders (lower is better)",
-            priced,
-            {
-                "Events": lambda row: row["events"],
-                "Brier\nmodel": lambda row: number(row["brier_model"], ".4f"),
-                "\nmarket": lambda row: number(row["brier_market"], ".4f"),
-                "Model − market\n[95% interval]": lambda row: interval(row["brier_difference"]),
-                "Log loss\nmodel": lambda row: number(row["log_loss_model"]),
-                " \nmarket": lambda row: number(row["log_loss_market"]),
-            },
-        )
-        listing(
-            "Verdicts, safe to read daily (* under 200 events: too small a sample)",
-            priced,
-            {
-                "Verdict": lambda row: row["verdict"] + "*" * row["sample_too_small"],
-                "More\ndays": wait,
-                "Adds\ninformation": lambda row: row["adds_information"] or NOTHING,
-                "Pays after\ncosts": lambda row: row["pays_after_costs"] or NOTHING,
-                "Weak layer": lambda row: row["weak_layer"] or NOTHING,
-            },
-        )
-        _show_pooled(pooled)
+    if pooled["events"]:
+        show_verdicts(content)
     _show_recipes(content["recipes"])
     _show_notes(content)
 
@@ -81,26 +49,6 @@ def show_trial(trial: dict[str, Any], ordered_by: str) -> None:
             else "None has a clear gain on a large enough sample."
         ),
     )
-
-
-def _show_pooled(pooled: dict[str, Any]) -> None:
-    show(
-        "Brier ÷ the market's:",
-        f"  the model               {interval(pooled['brier_ratio_model'], '.3f')}",
-        f"  pooled with the market  {interval(pooled['brier_ratio_pooled'], '.3f')}",
-        f"  the market, sharpened   {interval(pooled['brier_ratio_sharpened'], '.3f')}",
-        "Conditional, on only the bins where either says more than 5%: "
-        f"model {number(pooled['conditional_brier_model'], '.4f')}, "
-        f"market {number(pooled['conditional_brier_market'], '.4f')}, "
-        f"difference {interval(pooled['conditional_brier_difference'], note=True)}.",
-    )
-    if (paper := pooled["detail"]["paper"]) and (paper["trades"] or paper["control_trades"]):
-        show(f"Paper trading: {profit_beside_control(paper)}")
-    if paper and paper["trades"]:
-        show(
-            f"Edge believed {paper['believed_edge']:+.1%}, "
-            f"realised {interval(paper['realised_edge'], '+.1%', note=True)}."
-        )
 
 
 def _show_recipes(recipes: list[dict[str, Any]]) -> None:

@@ -15,6 +15,7 @@ from emos.pipeline.outlook import NO_VENUE, Outlook
 from emos.report.files import Report
 from emos.report.health import health, settlements
 from emos.report.ladders import describe_ladders
+from flows.stages.aftermath import with_later_prices
 from flows.workspace import Workspace
 from ingest.attribution import credits
 from ingest.store import Snapshot, issued
@@ -45,9 +46,9 @@ def issued_report(
     coming = outlook.where(is_coming)
     observed = outlook.changed(lambda rows: with_observed(rows, records.observations, stations))
     trades = advice.trades[advice.trades["station"].isin(codes) & (advice.trades["venue"].isin(venues) | (not venues))]
+    resolved = resolve(observed, VERDICT_LEAD, records, stations, watched)
     return Report.of(
-        resolve(observed, VERDICT_LEAD, records, stations, watched),
-        settled(trades, records, stations),
+        *with_later_prices(workspace.store, stations, resolved, settled(trades, records, stations)),
         stations,
         policy,
         title=f"Issued forecasts, as of {now:%Y-%m-%d %H:%M} UTC",

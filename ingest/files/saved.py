@@ -25,6 +25,8 @@ def read_backtest(folder: Path) -> Outlook:
         features = Features.from_flat(flat)
         forecasts = flat.assign(**features.days[["disputed", "chance_of_less"]])[[*FORECAST, "crps"]]
         bins = _table(folder / "bins.csv").fillna({"low": -np.inf, "high": np.inf})
+        # Release 0.1.0 wrote neither of these.
+        bins = bins.assign(doubt=bins.get("doubt", 0.0), p_fair=bins.get("p_fair", bins["p_sharpened"]))
         bins = bins.merge(forecasts.drop(columns="unit"), "left", on=FORECAST_KEY).reindex(columns=list(FORECAST_BIN))
         if set(forecasts["fit"]) - set(fits) or set(bins["layers"]) - set(layers):
             raise ValueError("its tables name a fit that fits.json lacks")

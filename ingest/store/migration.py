@@ -14,7 +14,8 @@ from ingest.store.integrity import DamageError, decoding
 from ingest.store.old_series import move_series
 from ingest.store.tables import Transaction
 
-_OLD_NAMES = {"value_c": "tmax_c"}
+# In format 1 the best forecast from prices alone was the sharpened market.
+_OLD_NAMES = {"value_c": "tmax_c", "p_fair": "p_sharpened"}
 
 
 def migrate(old: zarr.Group, new: zarr.Group) -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from emos.core.errors import InputError
 from emos.core.quotes import MAX_PRICE_AGE
-from emos.core.records import BIN, COLUMNS, Records
+from emos.core.records import BIN, COLUMNS, Records, empty
 from emos.core.settlement.metar import spikes
 from emos.core.settlement.screening import NAMED_FOR, screened
 from emos.core.stations import Stations
@@ -44,6 +44,20 @@ def load_records(
         history, prices=prices, reports=reports, predictors=predictors, rises=rises[~rises["station"].isin(away)]
     )
     return _with_spikes(whole, recent, stations)
+
+
+def prices_within(snapshot: Snapshot, windows: pd.DataFrame) -> pd.DataFrame:
+    """The prices of each `station` and `date` from its `first` time to its `last`."""
+    if windows.empty:
+        return empty(COLUMNS["prices"])
+    days, dates = pd.MultiIndex.from_frame(windows[["station", "date"]]), instants(windows["date"])
+    first, last = instants(windows["first"]), instants(windows["last"])
+
+    def inside(prices: pd.DataFrame) -> pd.DataFrame:
+        day, time = days.get_indexer(pd.MultiIndex.from_frame(prices[["station", "date"]])), instants(prices["time"])
+        return prices[(day >= 0) & (time >= first[day]) & (time <= last[day])]
+
+    return snapshot.read(schema.PRICES, list(COLUMNS["prices"]), first=dates.min(), last=dates.max(), reduce=inside)
 
 
 def load_history(snapshot: Snapshot, stations: Stations, reports_from: np.datetime64 | None = None) -> Records:
@@ -115,7 +129,7 @@ def _near_decisions(
     require_known(prices, stations)
     time, dates = instants(prices["time"]), instants(prices["date"])
     near = np.zeros(len(prices), bool)
-    schedules = {schedule, *(Schedule(schedule.learning_clock(zone)) for zone in zones)}
+    schedules = {schedule, *(Schedule(clock) for zone in zones for clock in schedule.learning_clocks(zone))}
     for icao, rows in prices.groupby("station").indices.items():
         days, day = np.unique(dates[rows], return_inverse=True)
         for one, lead in product(schedules, leads):

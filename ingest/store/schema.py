@@ -16,7 +16,7 @@ TEXT = "object"
 # The import that wrote a row, counted from 1. Other rows have 0.
 IMPORT_NUMBER = "import_number"
 # Columns that rows may come without, and what they then hold.
-DEFAULTS: dict[str, float] = {IMPORT_NUMBER: 0, **dict.fromkeys(TERMS, float("nan"))}
+DEFAULTS: dict[str, float] = {IMPORT_NUMBER: 0, "doubt": 0.0, **dict.fromkeys(TERMS, float("nan"))}
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ BOOKS = Table("books", _LEVEL | {"size": NUMBER}, tuple(_LEVEL), append_only=Tru
 _ISSUE = {"station": LABEL, "truth": LABEL, "target": LABEL, "date": DATE, "decided_at": INSTANT}
 _DISTRIBUTION = {"family": LABEL, **dict.fromkeys(("mu_c", "sigma_c", "nu", "floor_c"), NUMBER)}
 _PROBABILITIES = dict.fromkeys(
-    ("p_raw", "p_model", "p_market", "p_pooled", "p_sharpened", "confidence", "tier"), NUMBER
+    ("p_raw", "p_model", "p_market", "doubt", "p_pooled", "p_fair", "p_sharpened", "confidence", "tier"), NUMBER
 )
 ISSUED = Table(
     "issued",
