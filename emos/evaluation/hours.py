@@ -23,7 +23,7 @@ _PAPER = ("trades", "at_an_assumed_spread", "believed_edge", "closing_line_value
 
 def compare_hours(replays: Mapping[str, tuple[Resolved, pd.DataFrame]], policy: Policy) -> list[dict[str, Any]]:
     """A row for each time, on its own days and events. The verdicts allow for the number of times tried."""
-    look, rows = Look(daily=False).shared_among(2 * len(replays)), []
+    look, rows = Look(daily=False).shared_among(len(replays)), []
     for at, (resolved, trades) in replays.items():
         events = event_scores(resolved.bins)
         pays = pays_after_costs(trades, look) if (trades["trader"] == POOL).any() else None

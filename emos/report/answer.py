@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from emos.evaluation.verdicts import MIN_DAYS
 from emos.report.formats import interval, number
 
 _STANDING = {"ahead": "is ahead of the market", "behind": "is behind the market"}
@@ -28,7 +29,11 @@ def answer(pooled: dict[str, Any]) -> str:
             else "No event has both prices and a result"
         )
         return f"CRPS is {number(pooled['crps'])} °C over {pooled['station_days']:,} station-days. {why}."
-    standing = _STANDING.get(pooled["verdict"], "cannot yet be told from the market")
+    too_soon = pooled["lead_over_market"].days < MIN_DAYS
+    undecided = (
+        f"has under the {MIN_DAYS} days that a verdict needs" if too_soon else "cannot yet be told from the market"
+    )
+    standing = _STANDING.get(pooled["verdict"], undecided)
     return (
         f"The model {standing}: over {pooled['events']:,} events its Brier score is "
         f"{interval(pooled['brier_ratio_model'], '.3f')} times the market's. "

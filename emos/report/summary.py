@@ -31,7 +31,8 @@ _OF_A_TRADE = [
 def summarise(
     resolved: Resolved, trades: pd.DataFrame, stations: Stations, policy: Policy, target: str, look: Look
 ) -> dict[str, Any]:
-    """Half of the verdicts' chance of error goes to the pooled one, and the markets share the rest."""
+    """The pooled verdict has one chance of error, and the markets share another. Read daily, each is halved."""
+    look = look.shared_among(2 if look.daily else 1)
 
     def section(
         forecasts: pd.DataFrame,
@@ -64,7 +65,7 @@ def summarise(
             bins,
             events,
             trades[(trades["station"] == icao) & (trades["venue"] == venue)],
-            look.shared_among(2 * resolved.markets_watched),
+            look.shared_among(resolved.markets_watched),
         )
         for icao, truth, venue, bins, events in markets
     ]
@@ -80,7 +81,7 @@ def summarise(
             resolved.bins,
             event_scores(resolved.bins),
             trades,
-            look.shared_among(2),
+            look,
         ),
         "stations": sorted(
             rows, key=lambda row: (not row["events"], -row["ranked"].value if row["ranked"] else 0, row["city"])
@@ -108,6 +109,7 @@ def _on_ladders(bins: pd.DataFrame, events: pd.DataFrame, look: Look) -> dict[st
     mean, margin = confidence_sequence(daily, look.comparisons, least_variance)
     calls = bins["p_model"].to_numpy(), won, bins["confidence"].to_numpy()
     gain = gain_over_probability(*calls)
+    tiers_gain = mean_with_interval(gain[~np.isnan(gain)], bins["date"].to_numpy()[~np.isnan(gain)])
     per_bin = {name: binary_scores(bins[f"p_{name}"].to_numpy(), won) for name in ("raw", *FORECASTERS)}
     return {
         "weekly": weekly.reset_index().to_dict("list"),
@@ -123,7 +125,8 @@ def _on_ladders(bins: pd.DataFrame, events: pd.DataFrame, look: Look) -> dict[st
             for name in FORECASTERS
         },
         "tiers": tier_record(*calls, bins["tier"].to_numpy(), bins["event"].to_numpy()),
-        "tiers_gain": mean_with_interval(gain[~np.isnan(gain)], bins["date"].to_numpy()[~np.isnan(gain)]),
+        "tiers_gain": tiers_gain,
+        "tiers_add": "yes" if tiers_gain.low > 0 else "no" if tiers_gain.high < 0 else "cannot tell",
     }
 
 
@@ -144,6 +147,7 @@ def _on_whole_degrees(forecasts: pd.DataFrame) -> dict[str, Any]:
         "scores": None,
         "tiers": [],
         "tiers_gain": None,
+        "tiers_add": None,
     }
 
 

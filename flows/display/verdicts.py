@@ -81,7 +81,7 @@ def _bounded(verdict: Verdict, spec: str) -> str:
 
 
 def _show_pooled(pooled: Row) -> None:
-    forecasters = {"model": "The model", "fair": "The fair price, from prices alone", "pooled": "The pool of both"}
+    forecasters = {"model": "The model", "fair": "Fair: prices alone", "pooled": "The pool"}
     gains = {"model": pooled["log_loss_difference"].negated()}
     gains |= {name: pooled[f"log_loss_gain_{name}"] for name in ("fair", "pooled")}
     rows = [
@@ -96,6 +96,8 @@ def _show_pooled(pooled: Row) -> None:
         )
     if (drift := pooled["drift"]).days:
         show(f"In 6 hours prices closed {_bounded(drift, '+.1%')} of their gap to the model. That is no profit.")
+    if pooled["detail"]["tiers"]:
+        show(f"Do the tiers add to the probability itself? {pooled['detail']['tiers_add'].capitalize()}.")
     if (paper := pooled["detail"]["paper"]) and (paper["trades"] or paper["control_trades"]):
         show(f"Paper trading: {profit_beside_control(paper)}")
     if paper and paper["trades"]:
@@ -115,7 +117,7 @@ def _show_hours(hours: list[Row]) -> None:
         "Lead in\nBrier": lambda row: number(row["brier_lead"].value, "+.3f"),
         "Pool's\ngain": lambda row: number(row["log_loss_gain_pooled"].value, "+.3f"),
         "Trades": lambda row: row["trades"],
-        "Edge\nbelieved": lambda row: number(row["believed_edge"], "+.0%"),
+        "Edge": lambda row: number(row["believed_edge"], "+.0%"),
         "Profit": lambda row: number(row["profit"], "+,.0f"),
         "The\ncontrol's": lambda row: number(row["control_profit"], "+,.0f"),
     }

@@ -8,7 +8,7 @@ from scipy import special
 from emos.layers import recalibration, stack
 from emos.layers.classes import class_outcomes, class_probabilities
 from emos.layers.confidence import fit_confidence, tier_record
-from emos.layers.pool import fit_pool
+from emos.layers.pool import SHARPENED, fit_pool
 from emos.layers.recalibration import METHODS, fit_map, try_maps
 from emos.pipeline.outlook import plain_ladders
 from emos.scores.probability import log_loss
@@ -62,11 +62,16 @@ def test_a_map_learned_on_classes_mends_any_ladder(unit):
 def test_the_pool_starts_at_the_market_and_learns_what_the_model_adds():
     truth, outcome, random = events(3000)
     market, model = (special.softmax(np.log(truth) + random.normal(0, 0.5, truth.shape), axis=1) for _ in range(2))
-    np.testing.assert_allclose(fit_pool(market[:0], model[:0], outcome[:0]).apply(truth, model), truth, atol=1e-3)
-    assert fit_pool(market[:5], model[:5], outcome[:5]).model_weight < 0.1
-    assert fit_pool(market, model, outcome).model_weight == pytest.approx(0.5, abs=0.1)
-    assert fit_pool(truth, model, outcome).model_weight < 0.06
-    control = fit_pool(powered(truth, 0.7), model, outcome, use_model=False)
+
+    def terms(prices):
+        """Its classes have no order, so there is no curve to smooth them."""
+        return np.stack([np.log(prices), 0 * prices, 0 * prices, np.log(model / prices)], axis=-1)
+
+    np.testing.assert_allclose(fit_pool(terms(market)[:0], outcome[:0]).apply(terms(truth)), truth, atol=1e-3)
+    assert fit_pool(terms(market)[:5], outcome[:5]).model_weight < 0.1
+    assert fit_pool(terms(market), outcome).model_weight == pytest.approx(0.5, abs=0.1)
+    assert fit_pool(terms(truth), outcome).model_weight < 0.06
+    control = fit_pool(terms(powered(truth, 0.7)), outcome, SHARPENED)
     assert (control.model_weight, control.sharpness) == pytest.approx((0, 1 / 0.7), abs=0.1)
 
 
@@ -107,7 +112,12 @@ def test_confidence_falls_where_disagreement_makes_calls_worse():
     layer = fit_confidence(said[:10_000], disagreement[:10_000], outcome[:10_000])
     assert layer.penalty > 0
     tiers = pd.DataFrame(
-        tier_record(said[10_000:], outcome[10_000:], *layer.apply(said[10_000:], disagreement[10_000:]))
+        tier_record(
+            said[10_000:],
+            outcome[10_000:],
+            *layer.apply(said[10_000:], disagreement[10_000:]),
+            np.arange(len(said) - 10_000),
+        )
     )
     assert tiers["tier"].tolist() == list(range(1, 11))
     assert tiers["confidence"].is_monotonic_increasing

@@ -18,7 +18,7 @@ LONGER = Simulation(stations=3, days=130, max_members=2, price_every_hours=24)
 STATIONS = SIMULATION.station_table()
 DAY = dt.date(2026, 3, 5)
 PARAMETERS = ["mu_c", "sigma_c", "nu"]
-PROBABILITIES = ["p_raw", "p_model", "p_market", "p_pooled", "p_sharpened", "confidence", "tier"]
+PROBABILITIES = ["p_raw", "p_model", "p_market", "p_pooled", "p_fair", "p_sharpened", "confidence", "tier"]
 
 
 def assert_same(one, other, station=None, date=None, tolerance=1e-7):

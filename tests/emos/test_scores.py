@@ -7,7 +7,7 @@ import xarray as xr
 from scipy import stats
 from sklearn import calibration, isotonic, metrics
 
-from emos.evaluation.verdicts import confidence_sequence, is_calibrated, judge, weak_layer
+from emos.evaluation.verdicts import Look, confidence_sequence, is_calibrated, judge, weak_layer
 from emos.layers import recalibration
 from emos.scores import probability as ours
 from emos.scores.calibration import Reliability, binary_scores
@@ -165,7 +165,7 @@ def test_calibration_read_weekly_raises_no_false_alarm_and_does_raise_a_true_one
         mu = random.uniform(0, 30, 364)
         days = pd.DataFrame({"date": dates, "mu_c": mu, "observed_c": mu + 1.5 * alike_days(random, (364,))})
         days = days.assign(sigma_c=1.5 * width, nu=np.inf, family="normal", unit="C")
-        return {is_calibrated(days[:end], 2) for end in range(7, 365, 14)}
+        return {is_calibrated(days[:end], Look(daily=True, comparisons=2)) for end in range(7, 365, 14)}
 
     assert sum("no" in answers(1, seed) for seed in range(40)) <= 1
     assert "no" in answers(0.5, 0)

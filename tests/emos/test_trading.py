@@ -10,6 +10,7 @@ from scipy import optimize
 from emos.core.records import TRADE, empty
 from emos.evaluation.paper import replayed_trades
 from emos.evaluation.profit import pays_after_costs, trading_record
+from emos.evaluation.verdicts import Look
 from emos.layers.pool import Pool
 from emos.layers.stack import Layers
 from emos.trading.edges import with_edges
@@ -28,7 +29,7 @@ def ladder(pooled=(0.6, 0.4), bid=(0.48, 0.48), ask=(0.5, 0.5), day=0, winner=0,
         "resolved_at": date.tz_localize("UTC") + pd.Timedelta(hours=26),
     }
     bins = pd.DataFrame({"p_pooled": pooled, "bid": bid, "ask": ask, "low": range(len(pooled))})
-    even = dict.fromkeys(("price", "p_model", "p_market", "p_sharpened"), 1 / len(pooled))
+    even = dict.fromkeys(("price", "p_model", "p_market", "p_fair"), 1 / len(pooled))
     bins = bins.assign(high=bins["low"], won=(bins["low"] == winner) * 1.0, unit="C", **even)
     fixed = {"venue": "polymarket", "station": "EGLC", "truth": "metar", "lead": 1, "disputed": False}
     fixed |= {
@@ -195,7 +196,7 @@ def overconfident_days(count, **columns):
 
 
 def test_a_believed_edge_that_is_not_there_shows_as_loss_and_ruin_beside_the_control():
-    days = overconfident_days(60, p_sharpened=[0.9, 0.1])
+    days = overconfident_days(60, p_fair=[0.9, 0.1])
     record = trading_record(replayed_trades(days, LOOSE), np.unique(days["date"]), LOOSE)
     assert record["believed_edge"] > 0.2 > 0 > record["realised_edge"].value
     assert min(record["chance_of_ruin"], record["max_drawdown"]) > 0.9
@@ -225,7 +226,10 @@ def ever_pays(trades, per_day):
     deviations = total / np.sqrt(np.arange(1, len(total) + 1) * per_day * (1 / trades["cost"][0] - 1))
     # The margin is never under 2.5 of the standard deviations that the price implies.
     worth_asking = np.flatnonzero(deviations > 2.5) + 1
-    return any(pays_after_costs(trades[: days * per_day], 2).answer == "yes" for days in worth_asking)
+    return any(
+        pays_after_costs(trades[: days * per_day], Look(daily=True, comparisons=2)).answer == "yes"
+        for days in worth_asking
+    )
 
 
 @pytest.mark.parametrize(("price", "copies"), [(0.05, 1), (0.5, 1), (0.8, 1), (0.95, 1), (0.95, 10)])
@@ -238,5 +242,5 @@ def test_fair_bets_read_daily_for_a_year_rarely_seem_to_pay(price, copies):
 
 def test_a_real_edge_pays_at_real_quotes_and_never_at_midpoints():
     trades = bets(np.random.default_rng(0).random((365, 3)) < 0.62, 0.5)
-    assert pays_after_costs(trades, 2).answer == "yes"
-    assert pays_after_costs(trades.assign(assumed_spread=True), 2).answer == "cannot tell"
+    assert pays_after_costs(trades, Look(daily=True, comparisons=2)).answer == "yes"
+    assert pays_after_costs(trades.assign(assumed_spread=True), Look(daily=True, comparisons=2)).answer == "cannot tell"
