@@ -14,8 +14,8 @@ from emos.evaluation.verdicts import Look, Verdict
 from emos.layers.implied import implied
 
 LATER = 6 * HOUR
-# The starting price is set against an older one, so that its own noise cannot pass for drift.
-_EARLIER = 1 * HOUR
+# The model is set against a price this much older, so that the starting price's noise cannot pass for drift.
+_EARLIER = 6 * HOUR
 # Local time on the day itself: the night's runs are in, and the day's reports still say little.
 CLOSE = dt.time(8)
 _BIN_KEY = [*EVENT_KEY, "low", "high"]

@@ -122,7 +122,7 @@ def test_a_lucky_fortnight_does_not_top_a_long_lead():
 def test_noisy_midpoints_do_not_pass_for_drift_though_they_fool_the_plain_regression():
     wrong, fooled = [], []
     for seed in range(TRIALS):
-        bins = simulated_bins(seed, 60, stations=4, price_noise=0.3)
+        bins = simulated_bins(seed, 60, stations=4, price_noise=0.3, lasting_noise=0.5)
         wrong.append(drift(bins, ONCE).answer != "cannot tell")
         fooled.append(drift(bins.assign(gap=bins["p_raw"] - bins["p_market"]), ONCE).answer == "yes")
     print(np.mean(wrong))
@@ -168,6 +168,6 @@ def test_one_backtest_compares_times_of_day_and_each_equals_its_own_backtest(emo
     assert [row["at"] for row in hours] == ["12:00 local", "21:30 UTC"]
     for name in ("crps", "brier_lead", "log_loss_gain_pooled"):
         assert hours[1][name] == pytest.approx(evening[name])
-    assert hours[0]["brier_lead"] != hours[1]["brier_lead"]
+    assert hours[0]["drift"] != hours[1]["drift"]
     assert "The best of 2 times flatters" in emos(*backtest, "--at", "12:00", "--at", "21:30Z").out
     assert emos(*backtest, "--at", "25:00Z").refused("09:00Z")

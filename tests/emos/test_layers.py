@@ -99,7 +99,7 @@ def test_the_future_does_not_reach_an_adopted_map(monkeypatch):
     bins = before.resolved.bins.query("station == 'SIM1'")
     assert (bins["p_model"] != bins["p_raw"]).all()
     assert (bins["p_pooled"] != bins["p_market"]).all()
-    assert bins["tier"].notna().all()
+    assert (bins["tier"].notna() == bins["p_model"].between(0.1, 0.9)).all()
     changed = with_another_future(simulation.tables(), bins["decided_at"].iloc[0], np.random.default_rng(0))
     after = replayed(changed, simulation.station_table(), day - dt.timedelta(days=20), day + dt.timedelta(days=9))
     assert_same(before, after, "SIM1", day, tolerance=1e-12)

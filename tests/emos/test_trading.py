@@ -197,7 +197,9 @@ def overconfident_days(count, **columns):
 
 def test_a_believed_edge_that_is_not_there_shows_as_loss_and_ruin_beside_the_control():
     days = overconfident_days(60, p_fair=[0.9, 0.1])
-    record = trading_record(replayed_trades(days, LOOSE), np.unique(days["date"]), LOOSE)
+    record = trading_record(
+        replayed_trades(days, LOOSE).assign(closing_line_value=np.nan), np.unique(days["date"]), LOOSE
+    )
     assert record["believed_edge"] > 0.2 > 0 > record["realised_edge"].value
     assert min(record["chance_of_ruin"], record["max_drawdown"]) > 0.9
     assert record["bankroll"][-1] == pytest.approx(1000 + record["profit"])
@@ -206,7 +208,11 @@ def test_a_believed_edge_that_is_not_there_shows_as_loss_and_ruin_beside_the_con
 
 def test_a_few_trades_give_no_chance_of_ruin_and_a_winning_streak_no_proven_edge():
     days = overconfident_days(50)
-    assert np.isnan(trading_record(replayed_trades(days[:6], LOOSE), np.unique(days["date"]), LOOSE)["chance_of_ruin"])
+    assert np.isnan(
+        trading_record(
+            replayed_trades(days[:6], LOOSE).assign(closing_line_value=np.nan), np.unique(days["date"]), LOOSE
+        )["chance_of_ruin"]
+    )
     streak = trading_record(bets(np.ones((20, 1)), 0.95), np.unique(days["date"]), LOOSE)
     assert streak["realised_edge"].crosses_zero
 

@@ -23,6 +23,7 @@ def simulated_bins(seed, days, stations=10, edge_nats=0.0, learned=0.25, price_n
     """With no edge the model is the true price plus an error of its own, as large as the midpoints' noise.
 
     With an edge it knows a part that the market does not, of which the market has `learned` some 6 hours later.
+    `lasting_noise` is the share of the noise that was already there an hour before, and is gone 6 hours later.
     """
     random, events = np.random.default_rng(seed), days * stations
     known, private = random.normal(20, 0.5, events), np.sqrt(np.expm1(2 * edge_nats))
@@ -38,8 +39,9 @@ def simulated_bins(seed, days, stations=10, edge_nats=0.0, learned=0.25, price_n
 
     lasting = random.normal(size=true_now.shape)
 
-    def quoted(truth):
-        noise = lasting_noise**0.5 * lasting + (1 - lasting_noise) ** 0.5 * random.normal(size=truth.shape)
+    def quoted(truth, hours):
+        share = lasting_noise * (-6 < hours <= 0)
+        noise = share**0.5 * lasting + (1 - share) ** 0.5 * random.normal(size=truth.shape)
         price = truth * np.exp(price_noise * noise)
         return (price / price.sum(axis=1, keepdims=True)).ravel()
 
@@ -48,11 +50,13 @@ def simulated_bins(seed, days, stations=10, edge_nats=0.0, learned=0.25, price_n
     bins = pd.DataFrame({"venue": "v", "station": (event % stations).astype(str), "target": "tmax", "date": date})
     bins = bins.assign(unit="C", low=np.tile(EDGES[:-1] + 0.5, events), high=np.tile(EDGES[1:] - 0.5, events))
     unquoted = dict.fromkeys(("bid", "ask", "bid_size", "ask_size"), np.nan)
-    older, now, later = (
-        bins.assign(time=in_utc(date + (hours - 12) * HOUR), price=quoted(truth), **unquoted)
-        for hours, truth in ((-1, true_now), (0, true_now), (6, true_later))
+    older, recent, now, later = (
+        bins.assign(time=in_utc(date + (hours - 12) * HOUR), price=quoted(truth, hours), **unquoted)
+        for hours, truth in ((-6, true_now), (-1, true_now), (0, true_now), (6, true_later))
     )
     won = (high[event] > bins["low"] - 0.5) & (high[event] <= bins["high"] + 0.5)
     bins = bins.assign(event=event, lead=1, decided_at=now["time"], won=won.astype(float), p_market=now["price"])
     bins = bins.assign(p_raw=model.ravel(), p_model=model.ravel(), p_pooled=model.ravel())
-    return with_moves(bins.assign(p_fair=now["price"], p_sharpened=now["price"]), pd.concat([older, now, later]))
+    return with_moves(
+        bins.assign(p_fair=now["price"], p_sharpened=now["price"]), pd.concat([older, recent, now, later])
+    )
