@@ -23,7 +23,7 @@ def read_backtest(folder: Path) -> Outlook:
         layers = {name: Layers.model_validate(one) for name, one in saved["layers"].items()}
         flat = _table(folder / "forecasts.csv").merge(_table(folder / "predictors.csv"), "left", on=FORECAST_KEY)
         features = Features.from_flat(flat)
-        forecasts = flat.assign(**features.days[["disputed", "chance_of_less"]])[[*FORECAST, "crps"]]
+        forecasts = flat.copy().assign(**features.days[["disputed", "chance_of_less"]])[[*FORECAST, "crps"]]
         bins = _table(folder / "bins.csv").fillna({"low": -np.inf, "high": np.inf})
         # Release 0.1.0 wrote neither of these.
         bins = bins.assign(doubt=bins.get("doubt", 0.0), p_fair=bins.get("p_fair", bins["p_sharpened"]))
