@@ -7,7 +7,6 @@ from dataclasses import replace
 import pandas as pd
 
 from emos.core.errors import InputError, NotEnoughDataError
-from emos.core.quotes import listed_events
 from emos.core.timeline import day_range
 from emos.evaluation.resolved import Resolved, resolve
 from emos.pipeline.epoch import MIN_VERIFIED_DAYS, Forecasts
@@ -52,7 +51,7 @@ def backtest(
     outlook = replace(outlook, forecasts=every_lead.table, features=every_lead.features, fits=forecaster.fits)
     outlook = outlook.at_venues(venues, forecaster.stations)
 
-    events = listed_events(records.prices, forecaster.stations)
+    events = forecaster.listed[0]
     watched = len(events.loc[events["date"].isin(asked["date"]), ["venue", "station"]].drop_duplicates())
     events = events[events["venue"].isin(venues or events["venue"])].merge(asked[["station", "date"]])
     resolved = resolve(outlook, lead, records, forecaster.stations, watched, events)

@@ -78,9 +78,9 @@ class Inputs:
         """A site or lead that the layout lacks gets the position after the last, and no effect."""
 
         def ordered(table: pd.DataFrame, names: tuple[str, ...]) -> Array:
-            """An absent name is found at −1, which picks the NaN added at the end."""
-            values = np.vstack([table.to_numpy(float).T, np.full(len(table), np.nan)])
-            return np.asarray(values[table.columns.get_indexer(list(names))])
+            columns = dict(zip(table.columns, table.to_numpy(float).T, strict=True))
+            absent = np.full(len(table), np.nan)
+            return np.array([columns.get(name, absent) for name in names]).reshape(len(names), len(table))
 
         def positions(labels: pd.Series, names: tuple[str, ...]) -> Array:
             codes, distinct = pd.factorize(labels)

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from emos.core.arrays import Array
 from emos.core.errors import NotEnoughDataError
-from emos.core.timeline import instants, is_public, moment_of, period_start
+from emos.core.timeline import count_public, instants, is_public, moment_of, period_start
 from emos.features.recipes import Recipe
 from emos.features.table import Features
 from emos.model.fit import Fit, Level, natural
@@ -39,10 +40,13 @@ class Trainer:
     def can_fit(self, cutoff: np.datetime64) -> bool:
         return self.rows_known(cutoff) >= MIN_TRAINING_ROWS
 
+    def landmarks(self, cutoffs: Array) -> Array:
+        """For each, the last of a few fixed dates: every fortnight, or every twelve weeks once the fit has settled."""
+        rare, frequent = (period_start(cutoffs, days) for days in (84, 14))
+        return np.where(count_public(self._observed_at, rare) >= _SETTLED_ROWS, rare, frequent)
+
     def landmark(self, cutoff: np.datetime64) -> np.datetime64:
-        """The last of a few fixed dates: every fortnight, or every twelve weeks once the fit has settled."""
-        rare, frequent = (period_start(np.array([cutoff]), days)[0] for days in (84, 14))
-        landmark: np.datetime64 = rare if self.rows_known(rare) >= _SETTLED_ROWS else frequent
+        landmark: np.datetime64 = self.landmarks(np.array([cutoff]))[0]
         return landmark
 
     def fit(self, cutoff: np.datetime64, near: Fit | None = None) -> Fit:

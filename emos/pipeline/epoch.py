@@ -62,7 +62,7 @@ class Epoch:
         """A row for each truth of each `station`, `date` and `lead` wanted that can be forecast."""
         rows = self._rows(wanted, schedule, with_reports)
         midnights, day = np.unique(period_start(instants(rows["decided_at"]), 1), return_inverse=True)
-        cutoffs = midnights if refit_daily else np.array(list(map(self._trainer.landmark, midnights)), midnights.dtype)
+        cutoffs = midnights if refit_daily else self._trainer.landmarks(midnights)
         # Rows without reports share one fit. The others have one for each time of day.
         has_reports = self.features.day_so_far.loc[rows.index].notna().any(axis=1)
         clocks = self.local_clocks(rows, schedule).where(has_reports)

@@ -9,9 +9,11 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from emos.core.arrays import Array
+from emos.core.ladders import EVENT_KEY
+from emos.core.quotes import listed_events
 from emos.core.records import Records
 from emos.core.stations import Stations
-from emos.core.timeline import LAYERS_REACH, Schedule
+from emos.core.timeline import LAYERS_REACH, Schedule, instants
 from emos.features.recipes import Recipe
 from emos.features.table import Features
 from emos.model.fit import Fit
@@ -55,6 +57,13 @@ class Forecaster:
     def sites(self) -> list[Site]:
         return sites_of(self.records, self.stations, self.recipe)
 
+    @cached_property
+    def listed(self) -> tuple[pd.DataFrame, Array]:
+        """The priced events, and each price's position among them."""
+        prices = self.records.prices
+        events = listed_events(prices, self.stations)
+        return events, prices[EVENT_KEY].merge(events.reset_index(), "left")["index"].to_numpy()
+
     def by_epoch(self, wanted: pd.DataFrame) -> Iterator[tuple[Epoch, pd.DataFrame]]:
         groups: dict[Epoch, list[pd.Timestamp]] = {}
         # The matrices are small, and waking BLAS threads costs more than they give.
@@ -78,13 +87,17 @@ class Forecaster:
 
     def _asked_of(self, site: Site) -> list[Asked]:
         """The schedule's own decisions and, where there are prices, the past ones that the pools learn from."""
-        learning = [Asked(Schedule(clock), self.first - LAYERS_REACH) for clock in self._learning_clocks]
-        learning = learning if site.station.icao in self._priced else []
-        return learning + [Asked(self.schedule, self.first)] * all(one.schedule != self.schedule for one in learning)
+        firsts = {}
+        if site.station.icao in self._priced:
+            first = max(self.first - LAYERS_REACH, self._priced[site.station.icao])
+            firsts = {Schedule(clock): first for clock in self._learning_clocks}
+        firsts[self.schedule] = min(self.first, firsts.get(self.schedule, self.first))
+        return [Asked(schedule, first) for schedule, first in firsts.items()]
 
     @cached_property
-    def _priced(self) -> set[str]:
-        return set(self.records.prices["station"].unique())
+    def _priced(self) -> dict[str, np.datetime64]:
+        """Each station's first priced date."""
+        return {icao: instants(dates).min() for icao, dates in self.listed[0].groupby("station")["date"]}
 
     @cached_property
     def _learning_clocks(self) -> list[dt.time]:

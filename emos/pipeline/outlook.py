@@ -9,10 +9,20 @@ import pandas as pd
 
 from emos.core.arrays import Array
 from emos.core.ladders import numbered
-from emos.core.quotes import listed_events, quoted_ladders, with_winners
+from emos.core.quotes import MAX_PRICE_AGE, quoted_ladders, with_winners
 from emos.core.records import DATE, FORECAST, FORECAST_BIN, FORECAST_KEY, LAYERED, require_columns
 from emos.core.stations import Station, Stations
-from emos.core.timeline import DAY, LAYERS_MEMORY, NOON, Schedule, day_range, instants, learning_clock, period_start
+from emos.core.timeline import (
+    DAY,
+    LAYERS_MEMORY,
+    NOON,
+    Schedule,
+    day_range,
+    instants,
+    is_public,
+    learning_clock,
+    period_start,
+)
 from emos.core.units import to_celsius, whole_degrees
 from emos.distributions.forecast import Forecast
 from emos.features.table import Features
@@ -121,9 +131,16 @@ def plain_ladders(forecasts: pd.DataFrame, key: list[str]) -> pd.DataFrame:
     return numbered(forecasts.iloc[row].assign(low=low, high=high), key)
 
 
-def _market_bins(forecaster: Forecaster, forecasts: pd.DataFrame) -> pd.DataFrame:
-    prices = forecaster.records.prices
-    events = listed_events(prices, forecaster.stations).merge(forecasts[[*FORECAST_KEY, "decided_at"]])
+def _market_bins(forecaster: Forecaster, forecasts: pd.DataFrame, *, only_priced: bool = False) -> pd.DataFrame:
+    """With `only_priced`, the older prices, which could only say why a ladder has no market, are not read."""
+    prices, (listed, event_of_price) = forecaster.records.prices, forecaster.listed
+    events = listed.reset_index(names="position").merge(forecasts[[*FORECAST_KEY, "decided_at"]])
+    decided_at = np.full(len(listed), np.datetime64("NaT", "us"))
+    decided_at[events.pop("position")] = instants(events["decided_at"])
+    age = decided_at[event_of_price] - instants(prices["time"])
+    prices = prices[
+        is_public(instants(prices["time"]), decided_at[event_of_price]) & ((age <= MAX_PRICE_AGE) | (not only_priced))
+    ]
     return quoted_ladders(prices, events).merge(forecasts.drop(columns=["unit", "decided_at"]), "left", on=FORECAST_KEY)
 
 
@@ -150,10 +167,12 @@ def _layers_for(bins: pd.DataFrame, forecaster: Forecaster, epoch: Epoch) -> Ite
     # Same-day forecasts are cut off by the day's reports, which a map of classes knows nothing of.
     learner = Learner(observed, centres_c, lead, recalibrate=forecaster.recipe.is_adaptive and lead > 0)
 
-    priced = wanted.merge(forecaster.records.prices[["station", "date"]].drop_duplicates())
+    priced = wanted.merge(forecaster.listed[0][["station", "date"]].drop_duplicates())
     clocks = epoch.local_clocks(bins, forecaster.schedule).map(learning_clock)
     for clock, rows in bins.groupby(clocks).indices.items():
-        past = _market_bins(forecaster, epoch.forecast(priced, Schedule(clock), refit_daily=False).table)
+        past = _market_bins(
+            forecaster, epoch.forecast(priced, Schedule(clock), refit_daily=False).table, only_priced=True
+        )
         past = with_winners(past[past["p_market"].notna()], forecaster.records.results, forecaster.stations)
         events = PastEvents(past[past["won"].notna()])
         for cutoff in np.unique(cutoffs[rows]):
