@@ -15,10 +15,18 @@ def credits(snapshot: Snapshot, now: dt.datetime) -> list[str]:
             "liability whatsoever for any error or omission in the data, their availability, or for any loss or "
             "damage arising from their use."
         ),
-        ("gfs", "gefs", "nbm", "metar", "cli:"): "Forecasts and reports from NOAA's National Weather Service.",
+        (
+            "gfs",
+            "gefs",
+            "hrrr",
+            "rrfs",
+            "nbm",
+            "metar",
+            "cli:",
+        ): "Forecasts and reports from NOAA's National Weather Service.",
         ("dynamical.org",): "Station series from dynamical.org, CC BY 4.0.",
         ("Open-Meteo",): "Weather data by Open-Meteo.com, CC BY 4.0, from the national services that run each model.",
-        ("ukmo",): "UK Met Office data, CC BY-SA 4.0.",
+        ("ukmo", "ukv"): "UK Met Office data, CC BY-SA 4.0.",
         ("IEM",): "Archived reports from the Iowa Environmental Mesonet of Iowa State University.",
         ("polymarket",): "Prices and results from Polymarket.",
         ("kalshi",): "Prices and results from Kalshi.",

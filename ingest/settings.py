@@ -46,6 +46,8 @@ class Settings(BaseSettings):
     open_meteo_models: dict[Name, Annotated[OpenMeteoModel, BeforeValidator(_id_alone)]] = {}
     # The first daily run fetches this much of the markets' past, and each later one a third as much again.
     price_history_days: int = Field(30, ge=0, le=90)
+    # Later daily runs lengthen the history of runs and observations to this many days. 0 turns that off.
+    history_days: int = Field(730, ge=0, le=3650)
 
     paper: Policy = Policy()
 

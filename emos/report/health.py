@@ -30,7 +30,12 @@ def settlements(records: Records, stations: Stations) -> pd.DataFrame:
 
 
 def health(
-    records: Records, paid: pd.DataFrame, stations: Stations, now: dt.datetime, shown: Collection[str]
+    records: Records,
+    paid: pd.DataFrame,
+    stations: Stations,
+    now: dt.datetime,
+    shown: Collection[str],
+    retired: Collection[str] = (),
 ) -> dict[str, Any]:
     forecasts = records.forecasts[records.forecasts["station"].isin(shown)]
     observations = records.observations[records.observations["station"].isin(shown)]
@@ -39,7 +44,7 @@ def health(
     cover = _spans(forecasts, ["source", "station"]).join(
         began.groupby([forecasts["source"], forecasts["station"]]).max().rename("newest_run")
     )
-    cover["stale"] = now - cover["newest_run"] > STALE_RUN
+    cover["stale"] = (now - cover["newest_run"] > STALE_RUN) & ~cover.index.isin(retired, level="source")
     by_source = cover.groupby("source").agg(
         stations=("days", "size"),
         first=("first", "min"),
@@ -48,6 +53,7 @@ def health(
         newest_run=("newest_run", "max"),
         stale=("stale", "all"),
     )
+    by_source["retired"] = by_source.index.isin(retired)
     by_source["age_hours"] = (now - by_source["newest_run"]) / dt.timedelta(hours=1)
 
     by_station = _spans(observations, ["station"]).reindex(

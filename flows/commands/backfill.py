@@ -13,7 +13,7 @@ from emos.core.errors import EmosError, InputError
 from flows.display.console import show, show_json, table
 from flows.display.progress import Progress, describe, report_problems, total_cost
 from flows.stages.conductor import DIRECT, Conductor
-from flows.stages.fetch import settle_stations, utc_now
+from flows.stages.fetch import quotas_of, settle_stations, utc_now
 from flows.workspace import Workspace
 from ingest.planning.fetcher import Fetcher, source_names
 from ingest.transport.jobs import Job, Wanted
@@ -21,6 +21,8 @@ from ingest.transport.jobs import Job, Wanted
 log = logging.getLogger(__name__)
 
 ASK_ABOVE_BYTES = 2_000_000_000
+# The rest of each quota is kept for the daily run.
+_QUOTA_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,9 @@ def backfill(
     sources = source_names(asked.sources, settings.sources, asked.venues)
     if not asked.dry_run:
         settle_stations(workspace.store, list(wanted.stations), now)
-    fetcher = Fetcher(workspace.store, workspace.stations, wanted, sources, clock)
+    fetcher = Fetcher(
+        workspace.store, workspace.stations, wanted, sources, clock, quotas_of(workspace, clock, _QUOTA_SHARE)
+    )
     jobs = fetcher.plan()
     plan = [
         {

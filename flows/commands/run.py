@@ -1,4 +1,4 @@
-"""`emos run`: fetch, fit, forecast, record, score, and write the report."""
+"""`emos run`: fetch, fit, forecast, record, score, write the report, and then lengthen the history."""
 
 import datetime as dt
 from collections.abc import Callable
@@ -10,12 +10,12 @@ from emos.features.recipes import recipe_named
 from flows.display.progress import Progress, report_problems
 from flows.display.publish import publish
 from flows.stages.conductor import DIRECT, Conductor
-from flows.stages.fetch import daily_fetcher, utc_now
+from flows.stages.fetch import daily_fetcher, lengthen_history, utc_now
 from flows.stages.fit import Question, outlook_at
 from flows.stages.issue import issue
 from flows.stages.score import issued_report
 from flows.workspace import Workspace
-from ingest.store import Store, issued
+from ingest.store import issued
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,8 @@ def run_daily(
     conductor: Conductor = DIRECT,
 ) -> Issued:
     recipe, chosen = recipe_named(recipe_name), workspace.fetched_stations(names, venues)
-    _refuse_to_backdate(workspace.store, clock())
+    last_run, _ = workspace.store.read(issued.last_run)
+    _refuse_to_backdate(last_run, clock())
     fetcher = daily_fetcher(workspace, chosen, venues, clock)
     conductor.fetch(fetcher, Progress())
     report_problems(fetcher.problems)
@@ -58,11 +59,13 @@ def run_daily(
     report = conductor.stage("score", lambda: issued_report(workspace, now))
     ladders = [ladder for ladder in report.content["ladders"] if ladder["decided_at"] == now]
     conductor.stage("report", lambda: publish(report, workspace.reports / "issued", as_json, ladders))
+    if last_run and workspace.settings.history_days:
+        conductor.stage("lengthen", lambda: lengthen_history(fetcher))
     return Issued(now, ladders, report.content["portfolio"])
 
 
-def _refuse_to_backdate(store: Store, now: dt.datetime) -> None:
-    if (last := store.read(issued.last_run)[0]) and last > now:
+def _refuse_to_backdate(last: dt.datetime | None, now: dt.datetime) -> None:
+    if last and last > now:
         raise EmosError(
             f"The last run is dated {last:%Y-%m-%d %H:%M} UTC, but this machine's clock says {now:%Y-%m-%d %H:%M}. "
             "The clock has been set back, or was wrong then. A forecast is never backdated, so nothing was done."

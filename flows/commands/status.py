@@ -8,17 +8,19 @@ from emos.report.formats import NOTHING, number, set_aside_lines
 from emos.report.health import health, settlements
 from flows.display.console import show, show_json, table
 from flows.workspace import Workspace
+from ingest.forecasts.sources import SOURCES
 from ingest.store import Snapshot, issued, schema
 from ingest.store.records import IMPORTED_SUFFIX, load_history, read_reports
 
 
 def status(workspace: Workspace, shown: list[str], now: dt.datetime, check: bool, as_json: bool) -> None:
     stations = workspace.stations
+    retired = [name for name, source in SOURCES.items() if source.is_retired(now)]
 
     def read(snapshot: Snapshot) -> dict[str, Any]:
         last_run, problems = issued.last_run(snapshot)
         records = load_history(snapshot, stations)
-        content = health(records, settlements(records, stations), stations, now, shown)
+        content = health(records, settlements(records, stations), stations, now, shown, retired)
         fetched = snapshot.read(schema.FETCHED, ["source", "station"])
         return content | {
             "store": workspace.store_location,
@@ -46,8 +48,12 @@ def _stale(content: dict[str, Any], fetched: set[str], workspace: Workspace) -> 
     """Once anything is fetched, only what the daily run is meant to keep fresh counts."""
     if not content["sources"]:
         return ["the store holds no forecasts"]
+    retired = {row["source"] for row in content["sources"] if row["retired"]}
     watched = set(workspace.settings.sources or fetched) if fetched else {row["source"] for row in content["sources"]}
-    kept_up = {row["station"] for row in content["coverage"] if not row["stale"]}
+    kept_up = {row["station"] for row in content["coverage"] if not row["stale"] and row["source"] not in retired}
+    if kept_up:
+        # A regional model is not fetched while none of its stations is.
+        watched &= {row["source"] for row in content["coverage"] if row["station"] in kept_up}
     return [row["source"] for row in content["sources"] if row["stale"] and row["source"] in watched] + [
         f"observations at {row['station']}" for row in content["stations"] if row["stale"] and row["station"] in kept_up
     ]
@@ -62,14 +68,15 @@ def _inferred_days(snapshot: Snapshot) -> int:
 
 
 def _check(workspace: Workspace) -> dict[str, str | None]:
-    from flows.stages.fetch import utc_now
+    from flows.stages.fetch import quotas_of, utc_now
     from ingest.planning.checks import check_feeds
     from ingest.planning.fetcher import source_names
     from ingest.transport.http import Http
     from ingest.transport.jobs import Feeds
 
     settings = workspace.settings
-    return check_feeds(Feeds(settings, Http(settings), utc_now), workspace.stations, source_names((), settings.sources))
+    http = Http(settings, quotas=quotas_of(workspace, utc_now))
+    return check_feeds(Feeds(settings, http, utc_now), workspace.stations, source_names((), settings.sources))
 
 
 def _show(content: dict[str, Any]) -> None:
@@ -77,7 +84,13 @@ def _show(content: dict[str, Any]) -> None:
         return [row["first"] or NOTHING, row["last"] or NOTHING, number(row["missing_days"], ",.0f")]
 
     sources = [
-        [row["source"], row["stations"], *span(row), f"{row['age_hours']:,.0f} h", "stale" * row["stale"]]
+        [
+            row["source"],
+            row["stations"],
+            *span(row),
+            f"{row['age_hours']:,.0f} h",
+            "retired" if row["retired"] else "stale" * row["stale"],
+        ]
         for row in content["sources"]
     ]
     stations = [

@@ -57,6 +57,7 @@ class Message:
 @dataclass(frozen=True, kw_only=True)
 class GribRoute(DeclaredRoute):
     bulky: bool = True
+    cycle: dt.timedelta = dt.timedelta(hours=6)
     needs_cells: bool = True
 
     @abstractmethod

@@ -15,22 +15,21 @@ import numpy as np
 from emos.core.arrays import Array
 from emos.core.stations import Station
 from emos.core.timeline import UNDOCUMENTED_RUN_DELAY
-from ingest.forecasts import previous_runs, whole_runs
+from ingest.forecasts import previous_runs
 from ingest.forecasts.keeping import keep
 from ingest.forecasts.open_meteo_api import LOCATIONS_PER_REQUEST, SERVICE, VARIABLE, Model, hourly_series, hours_from
 from ingest.forecasts.routes import DeclaredRoute
 from ingest.forecasts.samples import HORIZON_HOURS, Samples
 from ingest.settings import Settings
 from ingest.transport.answers import Contract, UnixSeconds
-from ingest.transport.http import AbsentError, FeedError, RefusedError
+from ingest.transport.http import AbsentError, FeedError, QuotaError
 from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
 
 _DELAY: dt.timedelta = UNDOCUMENTED_RUN_DELAY.astype(dt.timedelta)
 # No model's run is out sooner than this after its init time.
-_SHORTEST_DELAY = dt.timedelta(hours=3)
-_CYCLES_TRIED = 4
-# Some models end before the horizon. A run shorter than this is still being written, or is a short cycle.
-_SHORTEST_RUN_HOURS = 72
+_SHORTEST_DELAY = dt.timedelta(hours=2)
+# A run that ends further short of its horizon than this is still being written.
+_TOLERATED_SHORTFALL = 0.2
 _SERVERS_CONVERGE = dt.timedelta(minutes=10)
 
 
@@ -43,7 +42,8 @@ class _Meta(Contract):
 class OpenMeteo(DeclaredRoute):
     """`model` is Open-Meteo's id, `domain` holds its `meta.json`, and `successors` replace it, oldest first.
 
-    The dates are those on which the single and the previous runs begin.
+    The dates are those on which the single and the previous runs begin. `horizons_hours` are those of
+    the cycles from 00z, and repeat through the day.
     """
 
     source: str
@@ -55,17 +55,20 @@ class OpenMeteo(DeclaredRoute):
     first_previous_run: dt.date = dt.date(2024, 1, 1)
     name: str = "Open-Meteo single runs"
     delay: dt.timedelta = _DELAY
+    cycle: dt.timedelta = dt.timedelta(hours=6)
+    horizons_hours: tuple[int, ...] = (HORIZON_HOURS,)
 
     def runs(self, wanted: Wanted) -> list[dt.datetime]:
-        """Single runs cost a call for each station and run, so the daily run takes no history from them."""
-        return [] if wanted.live else super().runs(wanted)
+        """Single runs cost a call for each station and run, so they are no frugal history."""
+        return [] if wanted.frugal else super().runs(wanted)
 
     def own_jobs(self, wanted: Wanted, ledger: Ledger, attempt: int) -> list[Job]:
-        """The previous runs are the daily run's history. In a backfill they stand in for the single runs."""
-        if wanted.live and attempt == 0:
-            return [self._newest_job(wanted, ledger), *self._previous_jobs(wanted.days(), wanted, ledger)]
-        if wanted.live:
-            return self._jobs_without_meta(wanted, ledger)
+        """The previous runs are the frugal history. In a backfill they stand in for the single runs."""
+        if wanted.frugal and attempt:
+            return []
+        if wanted.frugal:
+            newest = [self._newest_job(wanted, ledger)] if wanted.live else []
+            return newest + self._previous_jobs(wanted.days(), wanted, ledger)
         # A day is forecast by the single run of the day before.
         too_early = [day for day in wanted.days() if day <= self.first_run]
         the_rest = [day for day in wanted.days() if day > self.first_run]
@@ -76,7 +79,7 @@ class OpenMeteo(DeclaredRoute):
         return f"{self.name} {self._model_at(run, settings).id}"
 
     def cost(self, runs: int, stations: int) -> Cost:
-        return Cost(runs * math.ceil(stations / LOCATIONS_PER_REQUEST), runs * stations * 2_500)
+        return Cost(runs * math.ceil(stations / LOCATIONS_PER_REQUEST), runs * stations * 2_500, runs * stations)
 
     def fetch(self, feeds: Feeds, runs: Sequence[dt.datetime], stations: Sequence[Station]) -> list[Samples]:
         (run,) = runs
@@ -86,7 +89,19 @@ class OpenMeteo(DeclaredRoute):
             answers = hourly_series(feeds, root, model, stations, [VARIABLE], query)
         except AbsentError:
             return []
-        return [_run(station, run, hourly) for station, hourly in zip(stations, answers, strict=True)]
+        return [self._samples(station, run, hourly) for station, hourly in zip(stations, answers, strict=True)]
+
+    def _samples(self, station: Station, run: dt.datetime, hourly: dict[str, Array]) -> Samples:
+        celsius = hours_from(hourly, VARIABLE, run, HORIZON_HOURS + 1)
+        least_hours = math.ceil(self._horizon_hours(run) * (1 - _TOLERATED_SHORTFALL))
+        last_hour = int(np.flatnonzero(~np.isnan(celsius[:, 0])).max(initial=0))
+        return Samples(station, run, 1, celsius[: max(least_hours, last_hour) + 1])
+
+    def _horizon_hours(self, run: dt.datetime) -> int:
+        return self.horizons_hours[(run - midnight(run.date())) // self.cycle % len(self.horizons_hours)]
+
+    def _end(self, run: dt.datetime) -> dt.datetime:
+        return run + dt.timedelta(hours=self._horizon_hours(run))
 
     def _model_at(self, time: dt.datetime, settings: Settings) -> Model:
         models = (Model(self.model, self.domain), *self.successors)
@@ -102,13 +117,7 @@ class OpenMeteo(DeclaredRoute):
             days = [*days, wanted.last + ONE_DAY]
         starts = [midnight(day) for day in days if day >= self.first_previous_run]
         model_by_day = {start: self._model_at(start, wanted.settings) for start in starts}
-        return previous_runs.plan(self.source, model_by_day, wanted, ledger)
-
-    def _jobs_without_meta(self, wanted: Wanted, ledger: Ledger) -> list[Job]:
-        """Where `meta.json` led to no whole run, the last that may be out is asked for unseen."""
-        may_be_out = [run for run in self.runs_for_days(wanted) if run + _SHORTEST_DELAY <= wanted.now]
-        orders = whole_runs.orders(self, self.source, may_be_out[-1:], wanted, ledger)
-        return [whole_runs.job(order, {self.source: 1}, wanted) for order in orders]
+        return previous_runs.plan(self.source, model_by_day, max(self.horizons_hours), wanted, ledger)
 
     def _newest_job(self, wanted: Wanted, ledger: Ledger) -> Job:
         known = {station.icao: ledger.times(self.source, station.icao) for station in wanted.stations}
@@ -118,47 +127,46 @@ class OpenMeteo(DeclaredRoute):
     def _newest(
         self, stations: Sequence[Station], known: Mapping[str, set[dt.datetime]], feeds: Feeds, batch: Batch
     ) -> None:
-        """The newest whole run: the one that `meta.json` names may be short, or not yet among the single runs."""
-        newest, published = self._last_run(feeds)
-        if feeds.clock() - newest > 2 * ONE_DAY:
-            raise FeedError(f"its newest run is from {newest:%Y-%m-%d}, so the model may be retired")
-        runs = [newest - back * self.cycle for back in range(_CYCLES_TRIED)]
-        if feeds.clock() < published + _SERVERS_CONVERGE:
+        """The newest whole run of the last day's cycles, and any before it that reaches further."""
+        newest, published = self._last_run(feeds, batch)
+        runs = [self.cycle_at(newest) - back * self.cycle for back in range(ONE_DAY // self.cycle)]
+        if published and feeds.clock() < published + _SERVERS_CONVERGE and newest in runs:
             runs.remove(newest)
+        held = {icao: {run for run in times if run >= runs[-1]} for icao, times in known.items()}
         for run in runs:
-            if not (stations := [one for one in stations if run not in known[one.icao]]):
-                return
-            whole = [one for one in self.fetch(feeds, [run], stations) if one.complete]
+            lacking = [one for one in stations if not any(self._supersedes(other, run) for other in held[one.icao])]
+            if not lacking or not self.offers(run):
+                continue
+            whole = [one for one in self.fetch(feeds, [run], lacking) if one.complete]
             now = feeds.clock()
             # An earlier run was public by the time that a later one was, and after the usual delay in any case.
-            surely_public = now if run == newest else min(now, run + self.delay)
-            available_at = min(max(published, run), surely_public)
+            surely_public = now if published and run == newest else min(now, run + self.delay)
+            available_at = min(max(published or now, run), surely_public)
             keep(batch, self.source, self.name, [(one, available_at) for one in whole])
             batch.mark(self.source, self.name, [(one.station.icao, run, True) for one in whole], now)
-            stations = [one for one in stations if all(one.icao != found.station.icao for found in whole)]
-        if stations:
-            codes = ", ".join(one.icao for one in stations)
+            for one in whole:
+                held[one.station.icao].add(run)
+        if codes := ", ".join(icao for icao, its_runs in held.items() if not its_runs):
             batch.problems.append(f"the runs up to {newest:%Y-%m-%d %Hz} are missing or have gaps at {codes}")
 
-    def _last_run(self, feeds: Feeds) -> tuple[dt.datetime, dt.datetime]:
+    def _supersedes(self, run: dt.datetime, other: dt.datetime) -> bool:
+        return run >= other and self._end(run) >= self._end(other)
+
+    def _last_run(self, feeds: Feeds, batch: Batch) -> tuple[dt.datetime, dt.datetime | None]:
+        """Its init time and when it came out. Without `meta.json`, it is the last that may be out."""
         domain = self._model_at(feeds.clock(), feeds.settings).domain
+        url = f"{feeds.settings.open_meteo_url}/data/{domain}/static/meta.json"
         try:
-            answer = feeds.http.json(
-                SERVICE, f"{feeds.settings.open_meteo_url}/data/{domain}/static/meta.json", calls=0
+            meta = _Meta.of(feeds.http.json(SERVICE, url, calls=0))
+        except QuotaError:
+            raise
+        except FeedError as error:
+            batch.problems.append(
+                f"{domain} gave no meta.json, so its runs are asked for unseen. If it has moved, give the model's "
+                f"`id` and `domain` under open_meteo_models in settings.yaml. {error}"
             )
-        except RefusedError as error:
-            raise FeedError(
-                f"{domain} has no meta.json, so only 00z runs are fetched. Give the model's `id` and `domain` under "
-                f"open_meteo_models in settings.yaml. {error}"
-            ) from None
-        meta = _Meta.of(answer)
-        return (
-            dt.datetime.fromtimestamp(meta.last_run_initialisation_time, dt.UTC),
-            dt.datetime.fromtimestamp(meta.last_run_availability_time, dt.UTC),
-        )
-
-
-def _run(station: Station, run: dt.datetime, hourly: dict[str, Array]) -> Samples:
-    celsius = hours_from(hourly, VARIABLE, run, HORIZON_HOURS + 1)
-    length = max(_SHORTEST_RUN_HOURS, int(np.flatnonzero(~np.isnan(celsius[:, 0])).max(initial=0)) + 1)
-    return Samples(station, run, 1, celsius[:length])
+            return self.cycle_at(feeds.clock() - _SHORTEST_DELAY), None
+        newest = dt.datetime.fromtimestamp(meta.last_run_initialisation_time, dt.UTC)
+        if feeds.clock() - newest > 2 * ONE_DAY:
+            raise FeedError(f"its newest run is from {newest:%Y-%m-%d}, so the model may be retired")
+        return newest, dt.datetime.fromtimestamp(meta.last_run_availability_time, dt.UTC)

@@ -16,7 +16,8 @@ from ingest.transport.jobs import Feeds, chunks
 SERVICE = Service(
     "Open-Meteo",
     concurrency=1,
-    windows=((550, 60), (4_800, 3_600)),
+    # At this much a day, no month reaches its 300,000.
+    windows=((550, 60), (4_800, 3_600), (9_600, 86_400)),
     one_quota=True,
     quota_texts=(b"hourly", b"daily", b"monthly"),
     # From a call weight of 10 the answer is streamed, so its status is 200 before anything can go wrong.

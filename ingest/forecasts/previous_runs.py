@@ -26,8 +26,11 @@ _DAYS_PER_REQUEST = 120
 _DELAY = dt.timedelta(hours=9)
 
 
-def plan(source: str, model_by_day: Mapping[dt.datetime, Model], wanted: Wanted, ledger: Ledger) -> list[Job]:
+def plan(
+    source: str, model_by_day: Mapping[dt.datetime, Model], horizon_hours: int, wanted: Wanted, ledger: Ledger
+) -> list[Job]:
     """Each day is given as its 00z, with the id to ask for."""
+    days_back = [back for back in _DAYS_BACK if back * 24 < horizon_hours]
     by_icao = {station.icao: station for station in wanted.stations}
     run_days = {icao: {(run + _COUNTS_AS_NEXT_DAY).date() for run in ledger.times(source, icao)} for icao in by_icao}
     needed: dict[Model, dict[dt.datetime, list[str]]] = {}
@@ -39,12 +42,18 @@ def plan(source: str, model_by_day: Mapping[dt.datetime, Model], wanted: Wanted,
         Job(
             source,
             ROUTE,
-            Cost(math.ceil(len(codes) / LOCATIONS_PER_REQUEST), (len(days) + 2) * len(codes) * 800),
-            partial(_fetch, source, model, days, [by_icao[icao] for icao in codes]),
+            _cost(len(days), len(days_back), len(codes)),
+            partial(_fetch, source, model, days, days_back, [by_icao[icao] for icao in codes]),
         )
         for model, by_day in needed.items()
         for days, codes in stretches(by_day, _DAYS_PER_REQUEST)
     ]
+
+
+def _cost(days: int, variables: int, stations: int) -> Cost:
+    """A day is added at either end, since local days reach into them."""
+    calls_each = max(1, variables / 10 * max(1, (days + 2) / 14))
+    return Cost(math.ceil(stations / LOCATIONS_PER_REQUEST), (days + 2) * stations * 800, calls_each * stations)
 
 
 def _label(model: Model) -> str:
@@ -53,12 +62,18 @@ def _label(model: Model) -> str:
 
 
 def _fetch(
-    source: str, model: Model, days: list[dt.datetime], stations: list[Station], feeds: Feeds, batch: Batch
+    source: str,
+    model: Model,
+    days: list[dt.datetime],
+    days_back: list[int],
+    stations: list[Station],
+    feeds: Feeds,
+    batch: Batch,
 ) -> None:
     """Each day of each series is kept as a run that was public once its last hour was."""
     query = {"start_date": f"{days[0] - ONE_DAY:%Y-%m-%d}", "end_date": f"{days[-1] + ONE_DAY:%Y-%m-%d}"}
-    variables = [f"{VARIABLE}_previous_day{back}" for back in _DAYS_BACK]
-    calls = max(1, len(variables) / 10 * max(1, (len(days) + 2) / 14))
+    variables = [f"{VARIABLE}_previous_day{back}" for back in days_back]
+    calls = _cost(len(days), len(variables), 1).calls
     root = feeds.settings.open_meteo_previous_runs_url
     answers = hourly_series(feeds, root, model, stations, variables, query, calls)
     now, runs, asked = feeds.clock(), [], []
@@ -67,7 +82,7 @@ def _fetch(
         hours = [moment_of(bound) for bound in pd.DatetimeIndex(bounds).ceil("h").to_numpy()]
         for day, start, end in zip(days, hours, hours[1:], strict=False):
             found, has_nulls = [], []
-            for back, variable in zip(_DAYS_BACK, variables, strict=True):
+            for back, variable in zip(days_back, variables, strict=True):
                 # The afternoon's values come from a run of about this time.
                 nominal = start + 12 * _HOUR - back * ONE_DAY
                 run = Samples(station, nominal, 1, hours_from(hourly, variable, start, (end - start) // _HOUR), start)
@@ -82,5 +97,6 @@ def _fetch(
                 asked.append((station.icao, day, False))
     keep(batch, source, ROUTE, runs)
     batch.mark(f"{source}/previous", _label(model), asked, now)
-    if not runs:
+    # A short model has nothing for a day until that day is under way.
+    if not runs and days[0] + (2 - days_back[-1]) * ONE_DAY <= now:
         batch.problems.append(f"only nulls from {days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}")

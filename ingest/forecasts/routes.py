@@ -21,12 +21,16 @@ class DeclaredRoute(ABC):
     delay: dt.timedelta
     # So costly that the daily run takes only its newest run from here.
     bulky: bool = False
-    # The time between the runs that the provider has, and between those that we fetch. Both count from 00z.
-    cycle: dt.timedelta = dt.timedelta(hours=6)
-    fetched_cycle: dt.timedelta = ONE_DAY
+    # The time between the provider's runs, counted from 00z.
+    cycle: dt.timedelta = ONE_DAY
     runs_per_job: int = 1
     # It reads each station's stored grid cell, in `feeds.cells`.
     needs_cells: bool = False
+
+    @property
+    def fetched_cycle(self) -> dt.timedelta:
+        """Every cycle is fetched, unless the route is bulky."""
+        return ONE_DAY if self.bulky else self.cycle
 
     @abstractmethod
     def cost(self, runs: int, stations: int) -> Cost: ...
@@ -56,17 +60,19 @@ class DeclaredRoute(ABC):
         times_of_day = [number * self.fetched_cycle for number in range(ONE_DAY // self.fetched_cycle)]
         return [midnight(day) + time for day in (wanted.first - ONE_DAY, *wanted.days()) for time in times_of_day]
 
-    def reaches_back_to(self, run: dt.datetime) -> bool:
-        return run.date() >= self.first_run
+    def offers(self, run: dt.datetime) -> bool:
+        return run.date() >= self.first_run and not (run - midnight(run.date())) % self.fetched_cycle
 
     def is_public(self, run: dt.datetime, now: dt.datetime) -> bool:
         return run + self.delay <= now
 
     def newest_run(self, now: dt.datetime) -> dt.datetime:
         """Of any cycle."""
-        latest_start = now - self.delay
-        since_midnight = latest_start - midnight(latest_start.date())
-        return latest_start - since_midnight % self.cycle
+        return self.cycle_at(now - self.delay)
+
+    def cycle_at(self, time: dt.datetime) -> dt.datetime:
+        """The last init time that is no later."""
+        return time - (time - midnight(time.date())) % self.cycle
 
 
 def declared(route: Route) -> DeclaredRoute:

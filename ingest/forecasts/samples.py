@@ -19,10 +19,11 @@ class Shape:
 
     members: int
     step_hours: int
+    horizon_hours: int = HORIZON_HOURS
 
     @property
     def steps(self) -> range:
-        return range(0, HORIZON_HOURS + 1, self.step_hours)
+        return range(0, self.horizon_hours + 1, self.step_hours)
 
 
 class Route(Protocol):

@@ -24,14 +24,18 @@ def check_feeds(feeds: Feeds, stations: Stations, sources: list[str]) -> dict[st
     """Each source and route, with what is wrong or None."""
     station, now = stations["KLGA"], feeds.clock()
     day = midnight(now.date() - 2 * ONE_DAY)
-    feeds = replace(feeds, cells={station.icao: (round(station.latitude * 4) / 4, round(station.longitude * 4) / 4)})
+    feeds = replace(
+        feeds,
+        cells={one.icao: (round(one.latitude * 4) / 4, round(one.longitude * 4) / 4) for one in stations.values()},
+    )
     questions: list[tuple[str, str, Callable[[Feeds, Batch], None]]] = []
-    wanted = Wanted([station], day.date(), day.date(), now, feeds.settings, live=True)
-    nothing_fetched = Ledger(Snapshot(None), wanted)
-    for source in (SOURCES[name] for name in sources if name in SOURCES):
-        for route in source.declared_routes:
-            questions.append((source.name, route.name, partial(_a_run, route, station, day)))
-            questions += [(job.source, job.route, job.work) for job in route.own_jobs(wanted, nothing_fetched, 0)]
+    for source in (SOURCES[name] for name in sources if name in SOURCES and not SOURCES[name].is_retired(now)):
+        for covered in [one for one in (station, *stations.values()) if source.covers(one)][:1]:
+            wanted = Wanted([covered], day.date(), day.date(), now, feeds.settings, live=True)
+            nothing_fetched = Ledger(Snapshot(None), wanted)
+            for route in source.declared_routes:
+                questions.append((source.name, route.name, partial(_a_run, route, covered, day)))
+                questions += [(job.source, job.route, job.work) for job in route.own_jobs(wanted, nothing_fetched, 0)]
     questions += [(metar.SOURCE, one.name, partial(metar.fetch, one, station.icao, [day])) for one in metar.ROUTES]
     questions.append((climate.SOURCE, climate.ROUTE, partial(climate.fetch, stations["KNYC"], [day.date()])))
     if nbm.SOURCE in sources:

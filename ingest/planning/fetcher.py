@@ -22,6 +22,7 @@ from ingest.planning.saving import save
 from ingest.store import Store
 from ingest.transport.http import Http
 from ingest.transport.jobs import Feeds, Job, Ledger, Wanted
+from ingest.transport.pace import Quotas
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +47,7 @@ class Fetcher:
     wanted: Wanted
     sources: Sequence[str]
     clock: Callable[[], dt.datetime]
+    quotas: Quotas | None = None
     problems: list[str] = field(default_factory=list)
     out_of_quota: bool = False
     tallies: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
@@ -62,7 +64,7 @@ class Fetcher:
         return jobs
 
     def fetch(self, watcher: Watcher, dask: str | None = None) -> None:
-        feeds = Feeds(self.wanted.settings, Http(self.wanted.settings, log.warning), self.clock, stations=self.stations)
+        feeds = self._feeds()
         venues = [VENUES[name] for name in self.sources if name in VENUES and self.wanted.live]
         books = [job for venue in venues for job in plan_books(venue, self.wanted)]
         self._expect(books)
@@ -86,6 +88,17 @@ class Fetcher:
         # Last, so that the prices saved with a forecast are those of its moment.
         self._run(books, feeds, watcher, 0, len(books), None)
 
+    def run(self, jobs: Sequence[Job]) -> None:
+        """Only these jobs, with no fallback, at the cells that are already chosen."""
+        if jobs:
+            self._expect(jobs)
+            for finished in run_jobs(jobs, replace(self._feeds(), cells=self.store.read(cells.stored))):
+                self._take(finished)
+
+    def _feeds(self) -> Feeds:
+        settings = self.wanted.settings
+        return Feeds(settings, Http(settings, log.warning, self.quotas), self.clock, stations=self.stations)
+
     def _expect(self, jobs: Sequence[Job]) -> None:
         for job in jobs:
             for source in sources_of(job):
@@ -93,14 +106,17 @@ class Fetcher:
 
     def _run(self, jobs: list[Job], feeds: Feeds, watcher: Watcher, done: int, total: int, dask: str | None) -> None:
         for finished in run_jobs(jobs, feeds, dask):
-            self.problems = list(dict.fromkeys(self.problems + [text for one in finished for text in one.problems]))
-            self.out_of_quota |= any(one.batch.out_of_quota for one in finished)
-            self._commit(finished)
-            for one in finished:
-                for source in sources_of(one.job):
-                    self.tallies[source].add(one)
+            self._take(finished)
             done += len(finished)
             watcher.advance(done, total)
+
+    def _take(self, finished: Sequence[Finished]) -> None:
+        self.problems = list(dict.fromkeys(self.problems + [text for one in finished for text in one.problems]))
+        self.out_of_quota |= any(one.batch.out_of_quota for one in finished)
+        self._commit(finished)
+        for one in finished:
+            for source in sources_of(one.job):
+                self.tallies[source].add(one)
 
     def _commit(self, finished: Sequence[Finished]) -> None:
         if batches := [one.batch for one in finished if one.batch.rows]:

@@ -18,48 +18,39 @@ def plan(sources: Sequence[Source], wanted: Wanted, ledger: Ledger, attempt: int
     # Sources that need the same answer, such as an ensemble and its control, share one job.
     shared: dict[whole_runs.Order, dict[str, int]] = {}
     for source in sources:
+        if not (share := source.share_of(wanted)):
+            continue
         routes = _preferred_first(source.declared_routes, wanted.settings.prefer_grib)
-        jobs += routes[0].own_jobs(wanted, ledger, attempt)
-        choices = _for_daily_run(source, routes, wanted, ledger) if wanted.live else _for_backfill(routes, wanted)
+        jobs += routes[0].own_jobs(share, ledger, attempt)
+        choices = _for_daily_run(source, routes, share, ledger) if share.live else _for_history(routes, share)
         chosen = {run: in_turn[attempt] for run, in_turn in choices.items() if attempt < len(in_turn)}
-        for route in source.declared_routes:
-            runs = [run for run in chosen if chosen[run] == route]
-            for order in whole_runs.orders(route, source.name, runs, wanted, ledger):
+        for route in routes:
+            runs = [run for run in chosen if chosen[run] is route]
+            for order in whole_runs.orders(route, source.name, runs, share, ledger):
                 shared.setdefault(order, {})[source.name] = source.members
-    return jobs + [whole_runs.job(order, members_by_source, wanted) for order, members_by_source in shared.items()]
+    # So that a quota cuts off the oldest days, and those of every source alike.
+    newest_first = sorted(shared, key=lambda order: order.runs[-1], reverse=True)
+    return jobs + [whole_runs.job(order, shared[order], wanted) for order in newest_first]
 
 
 def _preferred_first(routes: list[DeclaredRoute], prefer_bulky: bool) -> list[DeclaredRoute]:
-    bulky = [route for route in routes if route.bulky]
-    return bulky + _light(routes) if prefer_bulky else _light(routes) + bulky
+    return sorted(routes, key=lambda route: route.bulky != prefer_bulky)
 
 
-def _for_backfill(routes: list[DeclaredRoute], wanted: Wanted) -> _Choices:
-    return {run: _reaching(routes, run) for run in routes[0].runs(wanted)}
+def _for_history(routes: list[DeclaredRoute], wanted: Wanted) -> _Choices:
+    allowed = [route for route in routes if not (route.bulky and wanted.frugal)]
+    return {run: [route for route in allowed if route.offers(run)] for run in (allowed or routes)[0].runs(wanted)}
 
 
 def _for_daily_run(source: Source, routes: list[DeclaredRoute], wanted: Wanted, ledger: Ledger) -> _Choices:
     """The light routes fetch the history. A bulky route is asked for one run at most."""
-    first_route, prefer_bulky = routes[0], wanted.settings.prefer_grib
-    runs = first_route.runs(wanted)
-    if not runs:
-        return {}
-    choices = {run: _reaching(_light(routes), run) for run in runs}
-    latest, newest = runs[-1], first_route.newest_run(wanted.now)
+    choices = _for_history(routes, wanted)
     has_history = any(ledger.times(source.name, station.icao) for station in wanted.stations)
-    if prefer_bulky and first_route.bulky and newest > latest:
-        # The one bulky run may as well be the freshest, though its cycle is not among those of the history.
-        choices[newest] = [first_route]
-        choices[latest] = [route for route in choices[latest] if route.is_public(latest, wanted.now)]
-    elif prefer_bulky or has_history:
-        # Unless it was asked for, a bulky run is not worth its cost without a history to learn biases from.
-        choices[latest] = _reaching(routes, latest)
+    for bulky in [route for route in routes if route.bulky][:1]:
+        if wanted.settings.prefer_grib:
+            # The one bulky run may as well be the freshest, of whichever cycle.
+            choices.setdefault(bulky.newest_run(wanted.now), []).insert(0, bulky)
+        elif has_history and (offered := [run for run in choices if bulky.offers(run)]):
+            # Unless it was asked for, a bulky run is not worth its cost without a history to learn biases from.
+            choices[offered[-1]].append(bulky)
     return choices
-
-
-def _light(routes: list[DeclaredRoute]) -> list[DeclaredRoute]:
-    return [route for route in routes if not route.bulky]
-
-
-def _reaching(routes: list[DeclaredRoute], run: dt.datetime) -> list[DeclaredRoute]:
-    return [route for route in routes if route.reaches_back_to(run)]

@@ -6,8 +6,9 @@ import pandas as pd
 
 from emos.core.stations import Stations
 from emos.core.timeline import instants
+from ingest.forecasts.sources import DETAILED_SOURCE
 from ingest.observations import metar
-from ingest.store import Transaction, schema
+from ingest.store import Transaction, day_parts, schema
 from ingest.store.daily import daily_values
 from ingest.store.runs import source_of
 from ingest.transport.jobs import Batch
@@ -18,6 +19,9 @@ def save(transaction: Transaction, batches: list[Batch], stations: Stations, now
     for name in dict.fromkeys(name for batch in batches for name in batch.runs):
         stored = transaction.add_runs(name, [run for batch in batches for run in batch.runs.get(name, [])])
         derived.add(schema.FORECASTS, daily_values(source_of(name), stored, stations))
+        if name == DETAILED_SOURCE:
+            derived.add(schema.PREDICTORS, day_parts.predictors(stored, stations))
+            derived.add(schema.RISES, day_parts.rises(stored, stations))
 
     parts: dict[str, list[pd.DataFrame]] = {}
     for batch in (*batches, derived):

@@ -11,7 +11,7 @@ from emos.core.stations import Station, Stations
 from emos.core.targets import TARGETS, TMAX, Target
 from emos.core.timeline import DAY, day_range, in_utc, local_dates
 from emos.core.truths import METAR
-from ingest.store.runs import Run
+from ingest.store.runs import Run, by_station
 from ingest.store.variables import TEMPERATURE
 
 # (date, each member's extreme, whether the samples cover the day from its start)
@@ -46,11 +46,8 @@ def daily_values(
     source: str, runs: Sequence[Run], stations: Stations, targets: Collection[Target] = TARGETS.values()
 ) -> pd.DataFrame:
     """Rows of the `forecasts` table: the mean and variance, over each run's members, of each day's extreme."""
-    by_station: dict[str, list[Run]] = {}
-    for run in runs:
-        by_station.setdefault(run.station, []).append(run)
     rows = []
-    for icao, its_runs in by_station.items():
+    for icao, its_runs in by_station(runs).items():
         days = _LocalDays.around(np.concatenate([run.valid_times for run in its_runs]), stations[icao].timezone)
         for run in its_runs:
             celsius = run.values[TEMPERATURE].astype(float)

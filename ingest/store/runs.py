@@ -43,6 +43,13 @@ class Run:
         return np.asarray(self.init_time + self.steps * HOUR)
 
 
+def by_station(runs: Iterable[Run]) -> dict[str, list[Run]]:
+    grouped: dict[str, list[Run]] = {}
+    for run in runs:
+        grouped.setdefault(run.station, []).append(run)
+    return grouped
+
+
 def pseudo_runs_of(source: str, first_step_hours: int) -> str:
     """The group for one day of forecasts made some days before it.
 

@@ -4,7 +4,6 @@ import json
 import random
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -17,12 +16,11 @@ import urllib3
 from emos.core.errors import EmosError
 from ingest.settings import Settings
 from ingest.transport.carriers import Carrier, Line, NoAnswerError, Web
+from ingest.transport.pace import Pace, Quotas, Windows
 from ingest.transport.patience import Patience
 
 MAX_ANSWER_BYTES = 100_000_000
 _CONNECT_SECONDS = 5
-# A longer wait is a quota, and not worth sitting through.
-_LONGEST_WAIT_SECONDS = 65
 _REST_SECONDS = 120
 _BUSY = frozenset({429, 503})
 _TRANSIENT = frozenset({408, 500, 502, 504})
@@ -67,7 +65,7 @@ class Service:
 
     name: str
     concurrency: int
-    windows: tuple[tuple[float, float], ...] = ()
+    windows: Windows = ()
     # Some providers count all their hosts together.
     one_quota: bool = False
     # Text that marks an answer as throttled, or as out of quota, whatever its status.
@@ -82,13 +80,12 @@ class Service:
 
 
 class _Gate:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, host: str, quotas: Quotas | None) -> None:
         self.slots = threading.Semaphore(service.concurrency)
         self._failure: FeedError | None = None
         self._closed_until = 0.0
         self._service = service
-        self._lock = threading.Lock()
-        self._calls: deque[tuple[float, float]] = deque()
+        self._pace = Pace(service.name, host, service.windows, quotas)
 
     def close(self, failure: FeedError, seconds: float) -> FeedError:
         self._failure, self._closed_until = failure, time.monotonic() + seconds
@@ -99,30 +96,18 @@ class _Gate:
             raise type(self._failure)(str(self._failure))
 
     def wait_for_turn(self, calls: float) -> None:
-        with self._lock:
-            now = start = time.monotonic()
-            for allowed, seconds in self._service.windows:
-                used = calls
-                for moment, earlier in reversed(self._calls):
-                    used += earlier
-                    if used > allowed or moment < now - seconds:
-                        start = max(start, moment + seconds)
-                        break
-            if start - now > _LONGEST_WAIT_SECONDS:
-                raise QuotaError(f"{self._service.name}'s quota is used up")
-            self._calls.append((start, calls))
-            longest = max((seconds for _, seconds in self._service.windows), default=0)
-            while self._calls[0][0] < now - longest:
-                self._calls.popleft()
-        time.sleep(start - now)
+        if not self._pace.wait_for_turn(calls):
+            raise QuotaError(f"{self._service.name}'s quota is used up")
 
 
 class Http:
     """Safe to share between threads. A busy host is waited for, and one that keeps failing is given a rest."""
 
-    def __init__(self, settings: Settings, tell: Callable[[str], None] = lambda _: None) -> None:
+    def __init__(
+        self, settings: Settings, tell: Callable[[str], None] = lambda _: None, quotas: Quotas | None = None
+    ) -> None:
         self.answered = threading.Event()
-        self._settings, self._tell = settings, tell
+        self._settings, self._tell, self._quotas = settings, tell, quotas
         self._patience: dict[tuple[str, str], Patience] = {}
         self._gates: dict[tuple[str, str], _Gate] = {}
         self._carriers: dict[tuple[str, str], Carrier] = {}
@@ -153,8 +138,12 @@ class Http:
         Unless `patient`, as when there is a mirror to try, a busy answer counts as any other passing fault.
         """
         host = urlsplit(url).netloc
-        health = self._gates.setdefault((service.name, host), _Gate(service))
-        gate = self._gates.setdefault((service.name, ""), _Gate(service)) if service.one_quota else health
+        health = self._gates.setdefault((service.name, host), _Gate(service, host, self._quotas))
+        gate = (
+            self._gates.setdefault((service.name, ""), _Gate(service, "", self._quotas))
+            if service.one_quota
+            else health
+        )
         patience = self._patience.setdefault(
             (service.name, host), Patience(self._settings.busy_wait_seconds, self._settings.retry_wait_seconds)
         )

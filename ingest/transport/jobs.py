@@ -22,6 +22,8 @@ ONE_DAY = dt.timedelta(days=1)
 NOTE = "Note: "
 # Until this long has passed, what a feed says that it lacks may only be late.
 _FINAL_AFTER = dt.timedelta(days=8)
+# Planning looks at what was fetched this far either side of the wanted days.
+_MARGIN = dt.timedelta(days=5)
 # Ends the route of a hole that the provider itself declared. A stored hole without it is asked for again.
 _DECLARED_ABSENT = " (absent)"
 
@@ -39,7 +41,10 @@ class Feeds:
 
 @dataclass(frozen=True)
 class Wanted:
-    """The daily run is `live`: it also wants what is out now, and never wants bulky history."""
+    """The daily run is `live`: it also wants what is out now.
+
+    It is `frugal` too: it takes each source's cheapest history, and never a bulky one.
+    """
 
     stations: Sequence[Station]
     first: dt.date
@@ -47,6 +52,10 @@ class Wanted:
     now: dt.datetime
     settings: Settings
     live: bool = False
+    frugal: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "frugal", self.frugal or self.live)
 
     def days(self) -> list[dt.date]:
         return [self.first + ONE_DAY * day for day in range((min(self.last, self.now.date()) - self.first).days + 1)]
@@ -84,11 +93,17 @@ class Batch:
 
 @dataclass(frozen=True)
 class Cost:
+    """`calls` are what a provider with a quota counts."""
+
     requests: int
     bytes: int
+    calls: float = 0
 
     def __add__(self, other: "Cost") -> "Cost":
-        return Cost(self.requests + other.requests, self.bytes + other.bytes)
+        return Cost(self.requests + other.requests, self.bytes + other.bytes, self.calls + other.calls)
+
+    def exceeds(self, other: "Cost") -> bool:
+        return self.requests > other.requests or self.bytes > other.bytes or self.calls > other.calls
 
 
 @dataclass(frozen=True)
@@ -128,7 +143,8 @@ class Ledger:
     """What has been fetched already."""
 
     def __init__(self, snapshot: Snapshot, wanted: Wanted) -> None:
-        marks = snapshot.read(schema.FETCHED, first=pd.Timestamp(wanted.first - 5 * ONE_DAY).to_datetime64())
+        first, last = (pd.Timestamp(day).to_datetime64() for day in (wanted.first - _MARGIN, wanted.last + _MARGIN))
+        marks = snapshot.read(schema.FETCHED, first=first, last=last)
         self._complete: dict[tuple[str, str], set[dt.datetime]] = {}
         self._absent: set[tuple[str, str, dt.datetime, str]] = set()
         times = marks["time"].dt.to_pydatetime()

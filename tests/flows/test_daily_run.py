@@ -45,8 +45,6 @@ def test_the_installed_command_goes_from_an_empty_folder_to_a_report(servers, da
     servers.fixed_now = dt.datetime.now(dt.UTC) + DAY
     servers.log.clear()
     daily(servers, data, stations=())
-    runs = {query["initTime"] for request in servers.asked("dynamical") for query in request.body["queries"]}
-    assert len(runs) <= 2
     assert len(servers.asked("dynamical")) == 5 * 2
     assert not servers.asked("/iem/")
     assert len(before.merge(stored(data, schema.FORECASTS))) == len(before)
@@ -74,7 +72,7 @@ def test_issued_forecasts_are_kept_and_each_event_is_scored_once(small, data, em
     daily(small, data)
     assert len(first.merge(stored(data, schema.ISSUED))) == len(first) == 3
     gfs = stored(data, schema.FORECASTS).query("source == 'gfs'")["init_time"].drop_duplicates().sort_values()
-    assert (gfs.diff().dropna() == DAY).all()
+    assert (gfs.diff().dropna() == DAY / 4).all()
     assert emos("report", "--json").json["pooled"]["events"] == 1
     scored = pd.read_csv(data / "reports/issued/bins.csv")
     assert scored["p_model"].tolist() == pytest.approx(last["p_model"].tolist(), abs=1e-15)
@@ -98,7 +96,7 @@ def test_a_late_source_is_named_and_its_older_run_used(small, data, capsys):
     small.fail("/gfs/", Answer(b"", 404))
     daily(small, data)
     assert "the run of 2026-12-11 00z is late" in capsys.readouterr().err
-    assert report(data)["ladders"][1]["run_age_hours"] == {"aifs": 9, "gfs": 33, "icon": 9}
+    assert report(data)["ladders"][1]["run_age_hours"] == {"aifs": 9, "gfs": 15, "icon": 9}
 
 
 def test_verbose_times_each_stage_and_job_on_standard_error_alone(small, data, emos):
@@ -199,4 +197,5 @@ def test_a_backfill_stops_at_a_quota_and_resumes_without_fetching_twice(servers,
     servers.state.clear()
     servers.log.clear()
     fetch(servers, data, "2026-06-01", "2026-06-10", sources=["icon"])
-    assert len({*answered, *(request.one("run") for request in servers.log)}) == 6 + len(servers.log) == 11
+    assert len({*answered, *(request.one("run") for request in servers.log)}) == 6 + len(servers.log) == 11 * 4
+    assert min(answered) == "2026-06-09T12:00"

@@ -23,7 +23,8 @@ def assert_every_source_and_a_trained_pool(data, said):
     assert "dynamical.org is busy. Waiting" in said
     assert "Skipped" not in said
     report = json.loads((data / "reports/issued/report.json").read_bytes())
-    assert all(set(one["run_age_hours"]) >= set(SOURCES) for one in report["ladders"] if one["lead"] == 1)
+    worldwide = {name for name, source in SOURCES.items() if not source.area}
+    assert all(set(one["run_age_hours"]) >= worldwide for one in report["ladders"] if one["lead"] == 1)
     assert report["latest_layers"]["pools"]["polymarket"]["events"] > 20
 
 
@@ -39,17 +40,19 @@ def test_a_first_run_outlasts_a_busy_spell_and_trains_the_pool(servers, data, ca
 
 @pytest.mark.skipif("LONG_TESTS" not in os.environ, reason="takes six minutes")
 def test_with_every_default_and_a_two_minute_busy_spell(servers, data):
-    servers.fixed_now = None
+    servers.fixed_now, servers.state["metered"] = None, True
     addresses = {name: value for name, value in servers.settings.items() if "_url" in name}
     (data / "settings.yaml").write_text(json.dumps(addresses))
     servers.be_busy("dynamical", seconds=120)
     started, outcome = time.monotonic(), installed("run", timeout=900)
     sent = sum(request.sent for request in servers.log)
     print(f"{time.monotonic() - started:.0f} s, {len(servers.log)} requests, {sent / 1e6:.0f} MB", outcome.stderr)
-    print(servers.state["calls"], "Open-Meteo locations", len(stored(data, schema.RESULTS)), "results")
+    print(servers.state["calls"], "Open-Meteo calls", len(stored(data, schema.RESULTS)), "results")
     assert outcome.returncode == 0
     assert_every_source_and_a_trained_pool(data, outcome.stderr)
     assert sent < 200e6
+    assert time.monotonic() - started < 600
+    assert not [request for request in servers.log if request.status == 429]
 
 
 def test_each_later_run_adds_a_bounded_amount_of_history(servers, data):

@@ -19,9 +19,13 @@ YESTERDAYS_RUN = dt.datetime(2026, 12, 9, tzinfo=dt.UTC)
 
 @pytest.fixture
 def one_run(servers):
-    """A morning on which, of the runs wanted for today, only yesterday's is out."""
+    """A morning on which, of the 00z runs wanted for today, only yesterday's is out."""
     servers.fixed_now = dt.datetime(2026, 12, 10, 1, tzinfo=dt.UTC)
     return servers
+
+
+def of_yesterdays_run(data, table):
+    return stored(data, table).query("init_time == @YESTERDAYS_RUN").reset_index(drop=True)
 
 
 @pytest.mark.parametrize("source", ["ifs", "ifs_ens", "aifs", "aifs_ens", "gfs", "gefs"])
@@ -30,7 +34,8 @@ def test_both_routes_give_the_same_maxima(one_run, data, tmp_path, source):
     for folder in (data, tmp_path / "grib"):
         fetch(one_run, folder, DAY, stations=["RKSI", "KLAX"], sources=[source], yes=True)
     (points, point_series), (gribs, grib_series) = (
-        [stored(folder, table) for table in (schema.FORECASTS, schema.SERIES)] for folder in (data, tmp_path / "grib")
+        [of_yesterdays_run(folder, table) for table in (schema.FORECASTS, schema.SERIES)]
+        for folder in (data, tmp_path / "grib")
     )
     assert set(point_series["route"]) == {"dynamical.org"} != set(grib_series["route"])
     same = ["station", "date", "init_time", "members", "whole_day"]
@@ -61,8 +66,11 @@ def test_a_local_day_can_have_23_or_25_hours(start, hours):
 def test_grib_stands_in_for_the_point_api_and_a_mirror_for_another(one_run, data):
     one_run.fail("dynamical", Answer({"detail": "Server busy"}, 503))
     one_run.fail("ecmwf-a", Answer(b"SlowDown", 503))
-    fetch(one_run, data, DAY, sources=["aifs"])
-    assert set(stored(data, schema.SERIES)["route"]) == {"ECMWF GRIB"}
+    # GRIB is too bulky to stand in for the other cycles.
+    with pytest.raises(EmosError, match="still missing"):
+        fetch(one_run, data, DAY, sources=["aifs"])
+    rows = stored(data, schema.SERIES)
+    assert set(zip(rows["route"], rows["init_time"], strict=True)) == {("ECMWF GRIB", YESTERDAYS_RUN)}
 
 
 @pytest.mark.parametrize(
@@ -98,7 +106,8 @@ def test_one_missing_run_does_not_lose_its_batch(servers, data):
     servers.fail("/gfs/gfs.20261209/00/atmos/gfs.t00z.pgrb2.0p25.f1", Answer(b"", 404))
     with pytest.raises(EmosError):
         fetch(servers, data, "2026-12-08", DAY, sources=["gfs"])
-    assert sorted(stored(data, schema.FORECASTS)["init_time"].dt.day.unique()) == [7, 8, 10]
+    every_cycle = set(pd.date_range("2026-12-07", DAY, freq="6h", tz="UTC"))
+    assert set(stored(data, schema.FORECASTS)["init_time"]) == every_cycle - {YESTERDAYS_RUN}
 
 
 def test_archived_runs_were_public_after_their_routes_delay(servers, data):

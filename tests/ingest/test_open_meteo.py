@@ -19,19 +19,19 @@ def test_a_missing_run_in_a_streamed_answer_is_a_missing_run(servers, data, caps
     servers.state["late"] = {("jma_gsm", dt.datetime(2026, 6, 1, tzinfo=dt.UTC))}
     fetch(servers, data, "2026-06-01", stations=TEN_STATIONS, sources=["jma"])
     assert "the run of 2026-06-01 00z is late, missing" in capsys.readouterr().err
-    assert len(servers.asked("run=2026-06-01")) == 1
+    assert len(servers.asked("run=2026-06-01T00")) == 1
 
 
 @pytest.mark.parametrize("start", [b"", b'[{"latitude":52.3,"hourly":{"time":[' + b"1780272000," * 100])
 def test_another_streaming_error_is_retried(servers, data, start):
     servers.fail("run=2026-06-01", Answer(start + b"Unexpected error while streaming data: timeoutReached"), times=2)
     fetch(servers, data, "2026-06-01", sources=["jma"])
-    assert whole_runs(data)["init_time"].nunique() == 2
+    assert whole_runs(data)["init_time"].nunique() == 8
 
 
 @pytest.mark.parametrize(
     ("source", "model", "meta_behind_hours", "newest_hour"),
-    [("ukmo", "ukmo_global_deterministic_10km", 0, 0), ("jma", "jma_gsm", 6, 0), ("jma", "jma_gsm", 0, 6)],
+    [("ukmo", "ukmo_global_deterministic_10km", 0, 6), ("jma", "jma_gsm", 6, 0), ("jma", "jma_gsm", 0, 6)],
     ids=["a short run", "values before meta.json", "an ordinary run"],
 )
 def test_no_value_is_stored_under_another_runs_time(servers, data, source, model, meta_behind_hours, newest_hour):
@@ -41,7 +41,7 @@ def test_no_value_is_stored_under_another_runs_time(servers, data, source, model
     daily(servers, data)
     rows, station = whole_runs(data), world.STATIONS["EGLC"]
     seconds = np.array([time.timestamp() for time in rows["valid_time"]])
-    errors = [world.run_error(model, run.to_pydatetime(), 0) for run in rows["init_time"]]
+    errors = world.error(model, np.array([run.timestamp() for run in rows["init_time"]]), seconds)
     truth = world.cycle(station.latitude, station.longitude, seconds / 3600 % 24) + world.anomaly(seconds)
     np.testing.assert_allclose(rows["temperature_c"], truth + errors, atol=0.051)
     assert rows["init_time"].max() == servers.now().replace(hour=newest_hour)
@@ -70,11 +70,12 @@ def test_each_model_is_asked_only_where_its_archive_has_begun(servers, data, sou
 
 
 def test_a_chosen_id_can_have_its_meta_json_elsewhere(servers, data):
-    chosen = {"id": "meteofrance_arome_france", "domain": "meteofrance_arome_france0025"}
+    chosen = {"id": "ncep_gfs_global", "domain": "ncep_gfs013"}
     servers.configure(
         data, sources=["meteofrance", "gem"], open_meteo_models={"meteofrance": chosen, "gem": "cmc_gem_gdps"}
     )
-    servers.fixed_now = servers.now().replace(hour=12)
+    servers.fixed_now = servers.now().replace(hour=18)
     daily(servers, data)
-    assert set(whole_runs(data).query("init_time.dt.hour == 6")["source"]) == {"meteofrance", "gem"}
+    assert set(whole_runs(data).query("init_time.dt.hour == 12")["source"]) == {"meteofrance", "gem"}
     assert not servers.asked("arpege")
+    assert all(request.status == 200 for request in servers.asked("meta.json"))

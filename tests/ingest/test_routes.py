@@ -1,7 +1,6 @@
 """What each route declares decides which runs are asked of it, and when."""
 
 import datetime as dt
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -42,12 +41,10 @@ def test_a_route_with_only_the_listed_members_is_planned(servers, data, monkeypa
 def test_an_open_meteo_model_is_one_line(servers, data, monkeypatch):
     monkeypatch.setitem(SOURCES, "mine", Source("mine", 1, (OpenMeteo("mine", "jma_gsm", "jma_gsm"),)))
     fetch(servers, data, "2026-12-09", sources=["mine"])
-    assert runs_of(data, "mine") == ["08 00z", "09 00z"]
+    assert runs_of(data, "mine") == [f"{day} {hour}z" for day in ("08", "09") for hour in ("00", "06", "12", "18")]
 
 
-def test_a_route_that_declares_every_cycle_is_asked_for_them_as_one_range(servers, data, monkeypatch):
-    every_cycle = replace(SOURCES["aifs"].routes[0], fetched_cycle=dt.timedelta(hours=6))
-    monkeypatch.setitem(SOURCES, "aifs", Source("aifs", 1, (every_cycle,)))
+def test_a_cheap_route_is_asked_for_every_cycle_as_one_range(servers, data):
     fetch(servers, data, "2026-12-10", sources=["aifs"])
     assert runs_of(data, "aifs") == ["09 00z", "09 06z", "09 12z", "09 18z", "10 00z"]
     assert len(servers.asked("dynamical")) == 1
@@ -62,8 +59,8 @@ def test_a_daily_run_that_prefers_grib_takes_only_the_freshest_run_from_it(serve
     assert {"09 00z", "10 00z", f"10 {cycle}"} <= set(runs_of(data, "aifs"))
 
 
-def test_without_meta_json_the_daily_run_asks_for_todays_single_run_alone(servers, data):
+def test_without_meta_json_the_daily_run_asks_from_the_newest_cycle_back(servers, data):
     servers.configure(data, sources=["jma"])
     servers.fail("meta.json", Answer(b"", 404))
     daily(servers, data)
-    assert [request.one("run") for request in servers.asked("single-runs")] == ["2026-12-10T00:00"]
+    assert [request.one("run") for request in servers.asked("single-runs")] == ["2026-12-10T06:00", "2026-12-10T00:00"]

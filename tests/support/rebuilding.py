@@ -1,10 +1,22 @@
 import pandas as pd
 
 from flows.workspace import Workspace
-from ingest.store import schema
+from ingest.forecasts.sources import DETAILED_SOURCE
+from ingest.store import day_parts, schema
 from ingest.store.daily import daily_values
 from ingest.store.runs import source_of
 from tests.support.fetching import stored
+
+
+def assert_day_parts_equal_a_rebuild(data):
+    workspace = Workspace.at(str(data))
+    parts = workspace.store.read(lambda snapshot: list(snapshot.run_group(DETAILED_SOURCE).parts()))
+    for table, derive in ((schema.PREDICTORS, day_parts.predictors), (schema.RISES, day_parts.rises)):
+        rebuilt = pd.concat(derive(runs, workspace.stations) for runs in parts)
+        rebuilt = rebuilt.sort_values(list(table.key), ignore_index=True)
+        pd.testing.assert_frame_equal(
+            stored(data, table)[rebuilt.columns], rebuilt, check_dtype=False, check_exact=True
+        )
 
 
 def assert_forecasts_equal_a_rebuild(data, atol=0):

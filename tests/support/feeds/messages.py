@@ -76,6 +76,7 @@ def message(centre, model, name, init, step, member, rough=False):
     if member is not None:
         content[product + 35] = member
     if name == "2t":
-        shift = world.anomaly(init.timestamp() + 3600 * step) + world.run_error(model, init, member or 0)
+        seconds = init.timestamp() + 3600 * step
+        shift = world.anomaly(seconds) + world.member_error(model, init, member or 0, seconds)
         struct.pack_into(">f", content, packing + 11, struct.unpack_from(">f", content, packing + 11)[0] + shift)
     return bytes(content)

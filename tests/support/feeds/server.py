@@ -6,6 +6,7 @@ import gzip
 import json
 import threading
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
@@ -46,6 +47,7 @@ class Request:
     body: object
     text: str
     sent: int = 0
+    status: int = 0
 
     def one(self, name, default=None):
         return self.query.get(name, [default])[0]
@@ -78,6 +80,8 @@ class Servers:
         self.log, self.faults = [], []
         # Switches that the feeds read: runs that are late, members that are missing, and so on.
         self.state = {}
+        # The calls under each limit in each of its periods. Limits are enforced only with the switch `metered`.
+        self.counted, self._counting = Counter(), threading.Lock()
         self._listeners = [_Listener(("127.0.0.1", 0), _Handler) for _ in range(3)]
         for listener in self._listeners:
             listener.servers = self
@@ -93,7 +97,7 @@ class Servers:
     def settings(self):
         addresses = {setting: self.url(*where) for setting, where in ADDRESSES.items()}
         mirrors = [self.url("ecmwf-a", 0), self.url("ecmwf-b", 1)]
-        quick = {"respect_rate_limits": False, "retry_wait_seconds": 0.001, "price_history_days": 0}
+        quick = {"respect_rate_limits": False, "retry_wait_seconds": 0.001, "price_history_days": 0, "history_days": 0}
         return addresses | {"ecmwf_urls": mirrors} | quick
 
     def configure(self, folder, **more):
@@ -113,6 +117,12 @@ class Servers:
             return busy if time.monotonic() < ends[0] else right
 
         self.fail(text, answer)
+
+    def passes_limit(self, limit, period_format, calls, most):
+        period = limit, self.now().strftime(period_format)
+        with self._counting:
+            self.counted[period] += calls
+            return self.state.get("metered", False) and self.counted[period] > most
 
     def asked(self, text):
         return [request for request in self.log if text in request.text]
@@ -166,7 +176,7 @@ class _Handler(BaseHTTPRequestHandler):
         ).items():
             self.send_header(header, str(value))
         self.end_headers()
-        request.sent = len(body)
+        request.sent, request.status = len(body), answer.status
         if self.command != "HEAD":
             self.wfile.write(body[: len(body) // 2] if answer.cut_off else body)
         self.close_connection = answer.cut_off

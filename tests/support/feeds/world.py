@@ -30,17 +30,58 @@ def anomaly(seconds):
     return 3 * np.sin(seconds / 130_000) + 2 * np.sin(seconds / 47_000)
 
 
-@functools.lru_cache(maxsize=100_000)
-def run_error(model, init, member):
-    return (
-        1.5 * noise(model)
-        + noise(model, int(init.timestamp()))
-        + (0.8 * noise(model, int(init.timestamp()), member) if member else 0)
-    )
+def floor(time, hours):
+    return dt.datetime.fromtimestamp(time.timestamp() // (3600 * hours) * 3600 * hours, dt.UTC)
+
+
+@functools.cache
+def _waves(name):
+    periods = 86400 * 0.7 * 1.45 ** (np.arange(10) + [noise(name, "period", n) / 2 for n in range(10)])
+    return periods, np.pi * np.array([noise(name, "phase", n) for n in range(10)])
+
+
+def _wander(name, seconds):
+    """A smooth stand-in for a random walk: over a day it moves by about 1, and over four by about 2."""
+    periods, phases = _waves(name)
+    return 0.2 * np.sin(2 * np.pi * np.asarray(seconds)[..., None] / periods + phases) @ np.sqrt(periods / 86400)
+
+
+@functools.lru_cache(maxsize=10_000)
+def _perturbations(model, init_seconds):
+    return np.array([0, *(noise(model, init_seconds, member) for member in range(1, 51))])
+
+
+def error(model, init_seconds, seconds):
+    """A bias, and whatever the model's and all models' walks do between the run's start and the valid time.
+
+    So it grows with lead, and two runs for one valid time share all of the later run's error.
+    """
+    unforeseen = sum(_wander(name, seconds) - _wander(name, init_seconds) for name in (model, "every model"))
+    return 1.5 * noise(model) + 0.35 * unforeseen
+
+
+def member_error(model, init, member, seconds):
+    start = int(init.timestamp())
+    spread = 0.7 * np.sqrt((seconds - start) / 86400 + 0.25)
+    return error(model, start, seconds) + spread * _perturbations(model, start)[member]
 
 
 def forecast(model, init, member, latitude, longitude, seconds):
-    return cycle(latitude, longitude, seconds / 3600 % 24) + anomaly(seconds) + run_error(model, init, member)
+    truth = cycle(latitude, longitude, seconds / 3600 % 24) + anomaly(seconds)
+    return truth + member_error(model, init, member, seconds)
+
+
+def weather(longitude, seconds):
+    """Cloud, sunshine and rain are means over the hour that ends at each time."""
+    cloud = 50 + 50 * np.sin(seconds / 61_000)
+    sun = np.cos(np.radians(15 * (seconds / 3600 % 24 - 12.5) + longitude)).clip(min=0)
+    return {
+        "cloud_percent": cloud,
+        "sunshine_w_m2": sun * (800 - 6 * cloud),
+        "wind_m_s": 5 + 3 * np.sin(seconds / 83_000),
+        "dew_point_depression_c": 8 - cloud / 20,
+        "rain_mm_h": (cloud - 80).clip(min=0) / 20,
+    }
 
 
 def observed(icao, time):
