@@ -40,10 +40,10 @@ def test_london_at_21_utc_uses_the_12z_runs_and_its_regional_models(servers, dat
     assert "Skipped" not in capsys.readouterr().err
     _, tomorrow, day_after = json.loads((data / "reports/issued/report.json").read_bytes())["ladders"]
     at_12z = ["aifs", "aifs_ens", "gfs", "icon", "ifs_9km", "ukmo", "jma", "gem", "meteofrance", "aigfs", "ukv"]
-    regional = {"arome": 6, "icon_d2": 3, "icon_eu": 6, "harmonie": 3}
+    # ICON-EU has a 15z run too, but that ends before tomorrow does.
+    regional = {"arome": 6, "icon_d2": 3, "icon_eu": 9, "harmonie": 3}
     only_at_00z = dict.fromkeys(["ifs", "ifs_ens", "gefs"], 21)
     assert tomorrow["run_age_hours"] == dict.fromkeys(at_12z, 9) | regional | only_at_00z
-    # ICON-EU's 15z run ends after 30 hours, and UKV's 12z run at 18:00 on the day after.
     assert day_after["run_age_hours"]["icon_eu"] == 9
     assert not {"ukv", "arome", "icon_d2"} & set(day_after["run_age_hours"])
     assert not [request for request in servers.log if request.status >= 400]
@@ -118,7 +118,6 @@ def test_the_predictors_are_the_worlds_weather_over_the_local_day(servers, data)
             "shortwave_radiation": pytest.approx(sky["sunshine_w_m2"].mean(), abs=1),
             "precipitation": pytest.approx(sky["rain_mm_h"].sum(), abs=0.05),
         }
-        # The run ends at 23:00 on the 13th, which is that day's last sample.
         assert dict(zip(values["predictor"], values["value"], strict=True)) == expected
     assert_day_parts_equal_a_rebuild(data)
 

@@ -62,8 +62,11 @@ def _markets(servers, series, date):
 
 
 def _of_event(servers, ticker, historical):
-    series, day = ticker.split("-")[:2]
-    date = dt.datetime.strptime(f"{day}Z", "%y%b%d%z").date()
+    try:
+        series, day = ticker.split("-")[:2]
+        date = dt.datetime.strptime(f"{day}Z", "%y%b%d%z").date()
+    except ValueError:
+        return []
     archived = date < servers.now().date() - 60 * DAY
     return _markets(servers, series, date) if series in _SERIES and archived == historical else []
 
