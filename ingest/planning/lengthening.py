@@ -29,25 +29,33 @@ def lengthen(daily: Fetcher) -> tuple[Cost, list[str]]:
     oldest = now.date() - settings.history_days * ONE_DAY
     everything = Wanted(daily.wanted.stations, oldest, now.date(), now, settings.model_copy(update=impatient))
     older_days = replace(everything, last=daily.wanted.first - ONE_DAY, frugal=True)
-    sources = [one for one in daily.sources if one not in VENUES]
+    weather = [one for one in daily.sources if one not in VENUES]
+    models = [one for one in weather if one not in OBSERVATION_FEEDS]
     quotas = daily.quotas and replace(daily.quotas, share=_QUOTA_SHARE)
-    total, problems = Cost(0, 0), []
-    for wanted, allowance in ((older_days, _FOR_OLDER_DAYS), (everything, _FOR_EVERY_CYCLE)):
-        spent = Cost(0, 0)
-        for stretch in _newest_first(wanted):
-            fetcher = Fetcher(daily.store, daily.stations, stretch, sources, daily.clock, quotas)
-            jobs = [job for job in fetcher.plan() if not job.bulky]
-            # Observations come first, because no run teaches anything without them.
-            jobs.sort(key=lambda job: job.source not in OBSERVATION_FEEDS)
-            affordable, spent = _within(allowance, spent, jobs)
-            fetcher.run(affordable)
-            problems += fetcher.problems
-            # A feed that fails would otherwise take the whole allowance, run after run.
-            sources = [one for one in sources if fetcher.tallies[one].outcome is not Outcome.FAILED]
-            if len(affordable) < len(jobs):
-                break
-        total += spent
-    return total, problems
+    spent, problems = _fetch(
+        Fetcher(daily.store, daily.stations, older_days, weather, daily.clock, quotas), _FOR_OLDER_DAYS
+    )
+    more, others = _fetch(
+        Fetcher(daily.store, daily.stations, everything, models, daily.clock, quotas), _FOR_EVERY_CYCLE
+    )
+    return spent + more, problems + others
+
+
+def _fetch(whole: Fetcher, allowance: Cost) -> tuple[Cost, list[str]]:
+    """A stretch of days at a time, so that the sources and the observations reach back alike."""
+    spent = Cost(0, 0)
+    for stretch in _newest_first(whole.wanted):
+        # A feed that fails would otherwise take the whole allowance, run after run.
+        working = [one for one in whole.sources if whole.tallies[one].outcome is not Outcome.FAILED]
+        part = replace(whole, wanted=stretch, sources=working, tallies=whole.tallies)
+        jobs = [job for job in part.plan() if not job.bulky]
+        # Observations come first, because no run teaches anything without them.
+        jobs.sort(key=lambda job: job.source not in OBSERVATION_FEEDS)
+        affordable, spent = _within(allowance, spent, jobs)
+        part.run(affordable)
+        if len(affordable) < len(jobs):
+            break
+    return spent, [problem for tally in whole.tallies.values() for problem in tally.problems]
 
 
 def _newest_first(wanted: Wanted) -> Iterator[Wanted]:
