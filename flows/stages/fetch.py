@@ -38,7 +38,7 @@ def daily_fetcher(
     settle_stations(store, stations, now)
     if not store.read(lambda snapshot: snapshot.count(schema.FETCHED)):
         log.info(
-            f"Nothing has been fetched yet, so the last {HISTORY_DAYS} days come first. That takes about five minutes."
+            f"Nothing has been fetched yet, so the last {HISTORY_DAYS} days come first. That takes about six minutes."
         )
     wanted = Wanted(stations, now.date() - dt.timedelta(days=HISTORY_DAYS), now.date(), now, settings, live=True)
     return Fetcher(

@@ -14,9 +14,9 @@ _STRETCH = dt.timedelta(days=30)
 _QUOTA_SHARE = 0.5
 # Nothing waits for this history, so a busy host is left until the next run.
 _BUSY_WAIT_SECONDS = 10
-# Each is a minute or two at the providers' rate limits.
-_FOR_OLDER_DAYS = Cost(requests=300, bytes=120_000_000, calls=550)
-_FOR_EVERY_CYCLE = Cost(requests=300, bytes=40_000_000, calls=1_100)
+# Each is about a minute at the providers' rate limits.
+_FOR_OLDER_DAYS = Cost(requests=160, bytes=60_000_000, calls=550)
+_FOR_EVERY_CYCLE = Cost(requests=300, bytes=40_000_000, calls=900)
 
 
 def lengthen(daily: Fetcher) -> tuple[Cost, list[str]]:
