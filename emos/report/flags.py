@@ -9,6 +9,8 @@ from emos.scores.calibration import MIN_IN_BUCKET
 
 _FAR_FROM_MARKET = 0.2
 _STALE_HOURS = 36
+# Whether a regional model's short run covers a day depends on the hour, so one absence in many is no news.
+_FEW_SOURCES = 0.8
 _OFTEN_MISSES = 0.9
 _ENOUGH_RESULTS = 10
 
@@ -38,7 +40,7 @@ def red_flags(bins: pd.DataFrame, features: Features, layers: Layers, agreements
     if forecast["disputed"]:
         said = ", ".join(f"{source} {value:.1f} °C" for source, value in by_source(features.raw_c).items())
         flags.append(f"The sources are far apart, so one is wrong and this forecast is too: {said}.")
-    if forecast["sources"] < forecast["usual_sources"]:
+    if forecast["sources"] <= _FEW_SOURCES * forecast["usual_sources"]:
         flags.append(f"Only {forecast['sources']:.0f} of the usual {forecast['usual_sources']:.0f} sources.")
     if stale := [source for source, age in by_source(features.age_hours).items() if age > _STALE_HOURS]:
         flags.append(f"Runs over {_STALE_HOURS} hours old: {', '.join(stale)}.")

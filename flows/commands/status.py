@@ -8,19 +8,18 @@ from emos.report.formats import NOTHING, number, set_aside_lines
 from emos.report.health import health, settlements
 from flows.display.console import show, show_json, table
 from flows.workspace import Workspace
-from ingest.forecasts.sources import SOURCES
+from ingest.forecasts.sources import retired_sources
 from ingest.store import Snapshot, issued, schema
 from ingest.store.records import IMPORTED_SUFFIX, load_history, read_reports
 
 
 def status(workspace: Workspace, shown: list[str], now: dt.datetime, check: bool, as_json: bool) -> None:
     stations = workspace.stations
-    retired = [name for name, source in SOURCES.items() if source.is_retired(now)]
 
     def read(snapshot: Snapshot) -> dict[str, Any]:
         last_run, problems = issued.last_run(snapshot)
         records = load_history(snapshot, stations)
-        content = health(records, settlements(records, stations), stations, now, shown, retired)
+        content = health(records, settlements(records, stations), stations, now, shown, retired_sources(now))
         fetched = snapshot.read(schema.FETCHED, ["source", "station"])
         return content | {
             "store": workspace.store_location,

@@ -18,6 +18,7 @@ from emos.report.ladders import describe_ladders
 from flows.stages.aftermath import with_later_prices
 from flows.workspace import Workspace
 from ingest.attribution import credits
+from ingest.forecasts.sources import retired_sources
 from ingest.store import Snapshot, issued
 from ingest.store.records import load_history
 
@@ -55,7 +56,7 @@ def issued_report(
         simulated=False,
         issued=True,
         **describe_ladders(coming, advice, records, stations, policy, now),
-        health=health(records, settlements(records, stations), stations, now, codes),
+        health=health(records, settlements(records, stations), stations, now, codes, retired_sources(now)),
         problems=problems,
         attribution=attribution,
     )

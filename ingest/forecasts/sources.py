@@ -169,5 +169,7 @@ _TABLE = (
     _open_meteo("hrdps", "cmc_gem_hrdps", area=areas.CANADA_AND_NORTHERN_US, horizons_hours=(48,), delay=_after(6)),
 )
 SOURCES = {source.name: source for source in _TABLE}
-# The hourly source whose runs give the predictors and the rises. With one source, a name has one meaning.
-DETAILED_SOURCE = "gfs"
+
+
+def retired_sources(now: dt.datetime) -> list[str]:
+    return [name for name, source in SOURCES.items() if source.is_retired(now)]

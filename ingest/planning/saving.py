@@ -6,9 +6,9 @@ import pandas as pd
 
 from emos.core.stations import Stations
 from emos.core.timeline import instants
-from ingest.forecasts.sources import DETAILED_SOURCE
 from ingest.store import Transaction, day_parts, schema
 from ingest.store.daily import daily_values
+from ingest.store.day_parts import DETAILED_SOURCE
 from ingest.store.maxima import derive_maxima
 from ingest.store.runs import source_of
 from ingest.transport.jobs import Batch

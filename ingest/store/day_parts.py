@@ -14,6 +14,8 @@ from emos.core.timeline import DAY, HOUR, at_local_time, day_range, in_utc, loca
 from ingest.store.runs import Run, by_station
 from ingest.store.variables import TEMPERATURE
 
+# The hourly source whose runs give the predictors and the rises. With one source, a name has one meaning.
+DETAILED_SOURCE = "gfs"
 _RISE_HOURS = range(0, 24, 3)
 # A day that begins later than this after a run will have a newer run by then.
 _RISE_REACH = 36 * HOUR

@@ -15,7 +15,7 @@ from ingest.store.tables import Snapshot, Transaction
 _SAME_PLACE_KM, _SAME_HEIGHT_M = 2.0, 50.0
 # No cell is chosen further than this from its station.
 _CELL_REACH_KM = 50.0
-_FETCHED_FOR_A_POSITION = (schema.CELLS, schema.POSITIONS)
+_FETCHED_FOR_A_POSITION = (schema.CELLS, schema.POSITIONS, schema.RISES)
 
 
 def moved(snapshot: Snapshot, stations: Iterable[Station]) -> list[str]:
@@ -50,6 +50,8 @@ def settle_in(transaction: Transaction, stations: list[Station], now: dt.datetim
         for table in _FETCHED_FOR_A_POSITION:
             transaction.delete(table, lambda rows: rows["station"].isin(codes))
         transaction.delete(schema.FORECASTS, lambda rows: rows["station"].isin(codes) & ~rows["imported"])
+        for table in (schema.PREDICTORS, schema.PREDICTORS.covered):
+            transaction.delete(table, lambda rows: rows["station"].isin(codes) & (rows[schema.IMPORT_NUMBER] == 0))
         transaction.delete(
             schema.FETCHED,
             lambda rows: rows["station"].isin(codes) & ~rows["source"].astype(str).str.split("/").str[0].isin(venues),

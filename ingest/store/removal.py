@@ -13,6 +13,7 @@ from emos.core.stations import Stations
 from emos.core.timeline import DAY, instants, local_dates
 from emos.core.truths import METAR, TRUTH_OF_BASIS
 from ingest.store import schema
+from ingest.store.day_parts import DETAILED_SOURCE
 from ingest.store.records import IMPORTED_SUFFIX
 from ingest.store.runs import RunGroup, source_of
 from ingest.store.tables import Snapshot, Transaction
@@ -101,13 +102,20 @@ def _records(snapshot: Snapshot, selection: Selection, stations: Stations) -> li
         from_metar = _matches(selection, rows, pd.Series(METAR.name, rows.index))
         return np.asarray(from_metar & _within(selection, _local_days(rows, stations)))
 
+    is_of_detailed_source = by_date(lambda rows: pd.Series(DETAILED_SOURCE, rows.index))
+
+    def is_selected_predictor(rows: pd.DataFrame) -> Array:
+        """Those that were derived from a source's runs go with them."""
+        is_derived = rows[schema.IMPORT_NUMBER].to_numpy() == 0
+        return np.asarray(by_date(predictor_shown_as)(rows) | (is_derived & is_of_detailed_source(rows)))
+
     at_venue = by_date(lambda rows: rows["venue"])
     return [
         (schema.FORECASTS, by_date(shown_as)),
         (schema.MEMBERS, by_date(shown_as)),
         (schema.OBSERVATIONS, by_date(lambda rows: rows["basis"].astype(str).map(_TRUTH_NAMES))),
-        (schema.PREDICTORS, by_date(predictor_shown_as)),
-        (schema.RISES, by_date(lambda rows: pd.Series("", rows.index))),
+        (schema.PREDICTORS, is_selected_predictor),
+        (schema.RISES, is_of_detailed_source),
         (schema.REPORTS, is_selected_report),
         (schema.PRICES, at_venue),
         (schema.BOOKS, at_venue),

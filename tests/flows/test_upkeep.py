@@ -141,11 +141,11 @@ def test_what_was_removed_is_fetched_again_and_issued_forecasts_stay(small, data
     if "--from" in options:
         gone = before["forecasts"].merge(kept["forecasts"], "left", indicator=True).query("_merge == 'left_only'")
         assert set(gone["date"].dt.day) == {1, 2, 3}
-    assert len(kept["series"]) < len(before["series"])
+    assert all(len(kept[name]) < len(before[name]) for name in ("series", "predictors", "rises"))
     assert_forecasts_equal_a_rebuild(data)
     daily(small, data)
     assert_forecasts_equal_a_rebuild(data)
-    for name in ("forecasts", "observations", "series"):
+    for name in ("forecasts", "observations", "series", "predictors", "rises"):
         assert len(before[name].merge(stored(data, schema.TABLES[name]))) == len(before[name])
 
 
@@ -156,7 +156,7 @@ def test_a_station_that_is_put_right_gets_its_history_fetched_again(small, data,
         (folder / "stations.yaml").write_text(json.dumps({"EDDM": entry | {"latitude": north, "longitude": east}}))
         daily(small, folder, ["EDDM"])
     assert capsys.readouterr().err.count("The position of EDDM has changed") == 1
-    for table in (schema.FORECASTS, schema.SERIES):
+    for table in (schema.FORECASTS, schema.SERIES, schema.PREDICTORS, schema.RISES):
         pd.testing.assert_frame_equal(*(stored(folder, table) for folder in (data, tmp_path / "right")))
 
 

@@ -99,11 +99,11 @@ def test_a_store_of_format_1_opens_whole_and_its_forecasts_still_verify(data, em
 def test_a_store_of_format_2_opens_whole_and_its_forecasts_still_verify(data, emos):
     shutil.unpack_archive(STORES / "simulated-format-2.zip", data / "store")
     Store(data / "store").read(tables.Snapshot.require_whole)
-    rows = {"forecasts": 756, "series": 10900, "prices": 41316, "reports": 4482, "issued_bins": 66, "trades": 12}
+    rows = {"forecasts": 2151, "series": 16213, "prices": 41316, "reports": 4482, "issued_bins": 66, "trades": 9}
     assert {name: len(stored(data, schema.TABLES[name])) for name in rows} == rows
     celsius = Workspace.at(str(data)).runs("aifs")["temperature_2m"].sel(station="EGLC")
-    assert celsius.shape == (94, 19, 1)
-    assert celsius.astype(float).mean().item() == pytest.approx(9.404924040279, abs=1e-9)
+    assert celsius.shape == (373, 19, 1)
+    assert celsius.astype(float).mean().item() == pytest.approx(9.376311545347, abs=1e-9)
     assert_forecasts_equal_a_rebuild(data, atol=1e-12)
     assert emos("verify", "--json").json["forecasts"] == 6
     assert emos("import", "--undo", "--json").json["removed"] == {"forecasts": 2}

@@ -1,9 +1,9 @@
 import pandas as pd
 
 from flows.workspace import Workspace
-from ingest.forecasts.sources import DETAILED_SOURCE
 from ingest.store import day_parts, schema
 from ingest.store.daily import daily_values
+from ingest.store.day_parts import DETAILED_SOURCE
 from ingest.store.runs import source_of
 from tests.support.fetching import stored
 
