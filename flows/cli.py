@@ -232,6 +232,32 @@ def backtest(
     publish(replayed, out or workspace.reports / "backtest", as_json)
 
 
+@app.command("explain")
+def explain_(
+    context: typer.Context,
+    station: Annotated[str, typer.Argument(metavar="STATION", help="ICAO code or city.")],
+    date: options.Day,
+    lead: Annotated[
+        int | None, typer.Option(min=0, max=15, metavar="DAYS", help="Days before the date. Default: 1.")
+    ] = None,
+    at: options.ReplayClock = None,
+    venue: options.Venues = None,
+    recipe: options.RecipeName = None,
+    distribution: options.Distribution = "t",
+    debias: options.Debias = True,
+    as_json: options.Json = False,
+) -> None:
+    """Why a forecast is what it is: the one issued, or else a replay."""
+    from emos.features.recipes import recipe_named
+    from flows.commands.explain import Asked, explain_forecast
+
+    workspace = _workspace(context)
+    is_chosen = recipe or distribution != "t" or not debias
+    method = recipe_named(recipe, family=distribution, debias=debias) if is_chosen else None
+    asked = Asked(workspace.stations.select([station], venue or ()), date, lead, at, method, venue or ())
+    explain_forecast(workspace, asked, _now(), as_json)
+
+
 @app.command()
 def report(
     context: typer.Context,

@@ -62,3 +62,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables
 DayFirst = Annotated[
     bool | None, typer.Option("--day-first/--month-first", help="How to read a date such as 01/02/2026.")
 ]
+Day = Annotated[dt.date, typer.Argument(parser=_date, metavar="DATE", help="The local day that is forecast.")]
+ReplayClock = Annotated[
+    dt.time | None, typer.Option("--at", parser=_clock, metavar="HH:MM", help="Replay a decision at this local time.")
+]

@@ -67,7 +67,7 @@ class Fit(BaseModel):
         }
 
     def predict(self, features: Features) -> Prediction:
-        prediction, signs = self._day_ahead(features), features.day_so_far.dropna()
+        prediction, signs = self.day_ahead(features), features.day_so_far.dropna()
         if self.rest_of_day is None or signs.empty:
             return prediction
         day_ahead = prediction.parameters.loc[signs.index]
@@ -76,7 +76,8 @@ class Fit(BaseModel):
         parameters = parameters.combine_first(prediction.parameters).loc[features.days.index, list(day_ahead)]
         return Prediction(parameters, prediction.weights, prediction.terms_c.assign(reports=moved_c))
 
-    def _day_ahead(self, features: Features) -> Prediction:
+    def arranged(self, features: Features) -> tuple[equations.Layout, dict[str, Array], equations.Inputs]:
+        """What the equations take: the layout, the free parameters, and the features in their order."""
         layout = {block: tuple(values) for block, values in self.parameters.items()}
         free = {block: _free(block, np.array(list(values.values()))) for block, values in self.parameters.items()}
         # A source that the fit never saw gets a middling weight and no offset.
@@ -84,7 +85,11 @@ class Fit(BaseModel):
         for block in {"weight", "offset"} & set(layout):
             layout[block] += unseen
             free[block] = np.append(free[block], np.zeros(len(unseen)))
-        inputs = equations.Inputs.of(features, layout)
+        return layout, free, equations.Inputs.of(features, layout)
+
+    def day_ahead(self, features: Features) -> Prediction:
+        """The forecast before any of the day's reports."""
+        layout, free, inputs = self.arranged(features)
         found = equations.evaluate(free, inputs)
 
         terms_c = {"sources": (found.weights * inputs.corrected_c).sum(axis=0), "intercept": free["intercept"][0]}

@@ -47,6 +47,17 @@ class RestOfDay(BaseModel):
         sigma_c = MIN_SIGMA_C + np.exp(scale_terms[list(self.scale)] @ np.array(list(self.scale.values())))
         return pd.DataFrame({"mu_c": mu_c, "sigma_c": sigma_c, "nu": NU})
 
+    def parts(
+        self, day_ahead: pd.DataFrame, floor_c: pd.Series, signs: pd.DataFrame
+    ) -> tuple[dict[str, float], dict[str, float]]:
+        """For one row: how far each term moves μ from the day-ahead μ, and σ once each term is applied."""
+        x, z = (terms.iloc[0] for terms in _terms(day_ahead, floor_c, signs))
+        # floor + β·excess = day-ahead μ + (β − 1)·excess
+        moves_c = {name: (beta - _CENTRES.get(name, 0.0)) * x[name] for name, beta in self.mean.items()}
+        names = sorted(self.scale, key=lambda name: name not in _CENTRES)
+        sigmas_c = MIN_SIGMA_C + np.exp(np.cumsum([self.scale[name] * z[name] for name in names]))
+        return moves_c, dict(zip(names, sigmas_c.tolist(), strict=True))
+
 
 def fit_rest_of_day(days: pd.DataFrame, signs: pd.DataFrame) -> RestOfDay:
     """`days` has the day-ahead `mu_c` and `sigma_c`, and `floor_c`, `observed_c` and `unit`."""
