@@ -8,6 +8,7 @@ import pandas as pd
 from emos.core.stations import Stations
 from emos.core.targets import TMAX
 from emos.evaluation.resolved import Resolved
+from emos.report.days import days_and_misses
 from emos.report.formats import plain, to_csv, to_json
 from emos.report.page import render_page
 from emos.report.summary import summarise
@@ -36,6 +37,7 @@ class Report:
     content: dict[str, Any]
     resolved: Resolved
     trades: pd.DataFrame
+    stations: Stations
 
     @classmethod
     def of(
@@ -43,7 +45,9 @@ class Report:
     ) -> "Report":
         """`trades` are both traders', settled."""
         blank: dict[str, Any] = {"ladders": [], "portfolio": None, "problems": [], "recipes": [], "attribution": []}
-        return cls(blank | headings | summarise(resolved, trades, stations, policy, TMAX.name), resolved, trades)
+        return cls(
+            blank | headings | summarise(resolved, trades, stations, policy, TMAX.name), resolved, trades, stations
+        )
 
     def files(self) -> dict[str, str]:
         content, forecasts = plain(self.content), self.resolved.forecasts
@@ -62,7 +66,7 @@ class Report:
             "recipes.csv": _table(content["recipes"], ["recipe"]),
         }
         label = {"simulated": True} if content["simulated"] else {}
-        files = {"report.json": to_json(content), "report.html": render_page(self.content)}
+        files = {"report.json": to_json(content)}
         # What was issued is saved in the store. What was replayed is saved here, for `emos verify`.
         if not content["issued"]:
             inputs = self.resolved.features.rows(forecasts.index).flat()
@@ -74,6 +78,8 @@ class Report:
                 for kind in ("fits", "layers")
             }
             files["fits.json"] = to_json(label | saved)
+        days = days_and_misses(self.resolved, content["stations"], self.stations, issued=content["issued"])
+        files["report.html"] = render_page(self.content | days | {"files": [*tables, *files]})
         return files | {name: to_csv(table.assign(**label)) for name, table in tables.items()}
 
 

@@ -64,6 +64,8 @@ def describe_ladders(
             "city": stations[first["station"]].city,
             "venue": None if first["venue"] == NO_VENUE else first["venue"],
             "date": first["date"].date(),
+            "days_from_today": (first["date"].date() - stations[first["station"]].today(now)).days,
+            "decided_at_local": first["decided_at"].tz_convert(stations[first["station"]].timezone),
             **first[_OF_A_FORECAST],
             "centre": float(from_celsius(Forecast.of(bins).centre_c[0], first["unit"])),
             "no_market": first["no_market"] or None,

@@ -91,7 +91,11 @@ def sections(why: dict[str, Any]) -> list[Section]:
             "The scale, σ", why["sigma_terms"], why["sigma_c"], "Each is the change after those above. L1 is by lead."
         ),
         _changes(why),
-        *(map(_market, why["markets"]) if why["markets"] else [Section("The market", "No usable ladder is stored.")]),
+        *(
+            map(_market, why["markets"])
+            if why["markets"]
+            else [Section("The market", "There was no ladder with usable prices.")]
+        ),
     ]
 
 
@@ -135,7 +139,8 @@ def _sources(why: dict[str, Any]) -> Section:
     unused = [f" Not used: {one['source']}, {one['raw_c']:.1f} °C, {one['reason']}." for one in why["unused_sources"]]
     return Section(
         "The sources, °C",
-        "A correction takes off a source's past errors here. Moved is since the forecast before." + "".join(unused),
+        "Run is its start or, where that is not known, when it was public. The correction takes off the source's "
+        "past errors here. Moved is since the forecast before." + "".join(unused),
         ["source", "run, UTC", "age", "raw", "correction", "corrected", "weight", "moved"],
         [*rows, ["weighted", "", "", *means, "100%", ""]],
     )

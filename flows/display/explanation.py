@@ -12,14 +12,14 @@ from flows.display.text import printable
 _WIDTH = 80
 
 
-def show_explanation(why: dict[str, Any], label: str = "") -> None:
+def show_explanation(why: dict[str, Any]) -> None:
     console = console_for(sys.stdout)
     console.width = min(console.width, _WIDTH)
 
     def say(words: str, style: str = "") -> None:
         console.print(Text(printable(words), style))
 
-    say(f"{label}{why['city']} ({why['station']}, {why['truth']}), {why['date']:%a %d %b %Y}", "bold")
+    say(f"{why['city']} ({why['station']}, {why['truth']}), {why['date']:%a %d %b %Y}", "bold")
     say(f"{provenance(why)}\n\n{in_short(why)}")
     for section in sections(why):
         say(f"\n{section.title}", "bold")

@@ -1,10 +1,15 @@
-// Each chart is drawn from the page's JSON when it comes into view.
-(() => {
+// Draws one chart from the page's JSON.
+const drawChart = (() => {
   const data = JSON.parse(document.getElementById("data").textContent);
   const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
   const column = (rows, name) => rows.map((row) => row[name]);
   // Plotly reads tags and templates in labels, and names come from users and feeds.
   const text = (label) => String(label).replace(/[&<>%]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+  const LABEL_PX = 27, DAY_MS = 864e5;
+  // Left alone, an axis of a few days repeats each date at several hours.
+  const calendar = (dates) => ({
+    type: "date", tickformat: "%d %b", hoverformat: "%d %b %Y", dtick: Date.parse(dates.at(-1)) - Date.parse(dates[0]) < 7 * DAY_MS ? DAY_MS : undefined,
+  });
   const percent = { tickformat: ".0%", hoverformat: ".1%" };
   const rule = (x0, x1, y0, y1, xref = "paper") => (
     { type: "line", xref, x0, x1, y0, y1, layer: "below", line: { color: colour("quiet"), width: 1, dash: "dot" } }
@@ -28,27 +33,43 @@
   });
 
   const charts = {
-    ladder({ bins, no_market }) {
+    ladder({ bins, no_market, unit }, element) {
       const x = bins.map((one) => one.label.replace(/°./, "").replace(" to ", "–"));
+      // A slanted label ends under the next bar. So labels stay level, on two lines, and are thinned if need be.
+      const step = Math.ceil(bins.length * LABEL_PX / element.clientWidth);
+      const tickvals = x.filter((_, n) => n % step === 0);
+      const ticks = { tickvals, ticktext: tickvals.map((label) => label.replace("–", "–<br>")), tickangle: 0, ticks: "outside", tickcolor: colour("line") };
       const points = (name, key, hue, symbol) => (
         { name, x, y: column(bins, key), mode: "markers", cliponaxis: false, marker: { color: colour(hue), symbol, size: 9, line: { width: 2, color: colour(hue) } } }
       );
       const model = { name: "model", type: "bar", x, y: column(bins, "p_model"), marker: { color: colour("model"), opacity: 0.55 } };
       const others = no_market ? [] : [points("market", "p_market", "market", "diamond-tall"), points("pool", "p_pooled", "pool", "circle-open")];
-      return [[model, ...others], { xaxis: { type: "category", showgrid: false }, yaxis: { ...percent, rangemode: "tozero" }, hovermode: "x unified" }];
+      return [[model, ...others], { xaxis: { type: "category", showgrid: false, ...ticks, title: { text: `°${unit}`, standoff: 2 } }, yaxis: { ...percent, rangemode: "tozero" }, hovermode: "x unified" }];
+    },
+    days({ dates, low, centre, high, market, observed, unit }) {
+      const points = (name, y, hue, symbol, size) => ({ name, x: dates, y, mode: "markers", marker: { color: colour(hue), symbol, size, line: { width: symbol === "line-ew" ? 2 : 0, color: colour(hue) } } });
+      const band = {
+        name: "80% band", type: "bar", x: dates, base: low, y: high.map((top, n) => top - low[n]), width: DAY_MS, customdata: low.map((bottom, n) => `${bottom} to ${high[n]}`),
+        hovertemplate: "%{customdata}", marker: { color: colour("model"), opacity: 0.3, line: { width: 0 } },
+      };
+      const priced = market.some((value) => value !== null) ? [points("market", market, "market", "diamond-tall", 7)] : [];
+      return [
+        [band, points("forecast", centre, "model", "line-ew", 4), ...priced, points("observed", observed, "ink", "circle", 4)],
+        { xaxis: calendar(dates), yaxis: { title: { text: `°${unit}` } }, hovermode: "x unified" },
+      ];
     },
     weekly: (weeks) => [[
       line("model", weeks.week, weeks.brier_model, "model"),
       line("market", weeks.week, weeks.brier_market, "market", "diamond-tall", "dash"),
       line("pool", weeks.week, weeks.brier_pooled, "pool", "circle-open", "dot"),
-    ], { xaxis: { type: "date", tickformat: "%d %b" }, yaxis: { hoverformat: ".3f" }, hovermode: "x unified" }],
+    ], { xaxis: calendar(weeks.week), yaxis: { hoverformat: ".3f" }, hovermode: "x unified" }],
     running({ dates, lead, low, high }) {
       const edge = { x: dates, mode: "lines", line: { width: 0 }, hoverinfo: "skip" };
       return [[
         { ...edge, y: low, showlegend: false },
         { ...edge, y: high, name: "confidence sequence", fill: "tonexty", fillcolor: colour("band") },
-        line("market − model, mean Brier", dates, lead, "model"),
-      ], { xaxis: { type: "date", tickformat: "%d %b" }, yaxis: { hoverformat: ".3f" }, shapes: [rule(0, 1, 0, 0)] }];
+        line("lead over the market", dates, lead, "model"),
+      ], { xaxis: calendar(dates), yaxis: { hoverformat: ".3f" }, shapes: [rule(0, 1, 0, 0)] }];
     },
     reliability({ raw, model, market }) {
       if (!model) return [[diagram("model", raw, "model", "circle", true)], square()];
@@ -60,10 +81,12 @@
       ], square()];
     },
     audit: (rows) => [[diagram("forecasts", rows, "model", "circle", true)], square()],
-    pit(counts) {
+    pit(counts, element) {
+      const [y0, y1] = JSON.parse(element.dataset.band);
+      const chance = { type: "rect", xref: "paper", x0: 0, x1: 1, y0, y1, layer: "below", fillcolor: colour("chance"), line: { width: 0 } };
       const level = counts.reduce((sum, count) => sum + count, 0) / counts.length;
       const bars = { type: "bar", name: "days", x: counts.map((_, n) => (n + 0.5) / counts.length), y: counts, marker: { color: colour("model"), opacity: 0.55 } };
-      return [[bars], { xaxis: { ...percent, range: [0, 1], title: { text: "percentile of the forecast" } }, bargap: 0.06, shapes: [rule(0, 1, level, level)] }];
+      return [[bars], { xaxis: { ...percent, range: [0, 1], title: { text: "percentile of the forecast" } }, bargap: 0.06, shapes: [chance, rule(0, 1, level, level)] }];
     },
     leads(rows) {
       const of = (name) => rows.filter((row) => row.baseline === name);
@@ -91,13 +114,18 @@
     bankroll: ({ dates, bankroll, control_bankroll }) => [[
       line("pool", dates, bankroll, "pool"), line("control", dates, control_bankroll, "market", "diamond-tall", "dash"),
     ], {
-      xaxis: { type: "date", tickformat: "%d %b" }, yaxis: { hoverformat: ",.0f" }, shapes: [rule(0, 1, data.policy.bankroll, data.policy.bankroll)],
+      xaxis: calendar(dates), yaxis: { hoverformat: ",.0f" }, shapes: [rule(0, 1, data.policy.bankroll, data.policy.bankroll)],
     }],
   };
 
-  function draw(element) {
-    const [traces, own] = charts[element.dataset.chart](element.dataset.path.split(".").reduce((part, key) => part[key], data));
+  return (element) => {
+    // A chart is drawn again only for another width or colour scheme.
+    const look = `${element.clientWidth} ${colour("ink")}`;
+    if (element.dataset.look === look) return;
+    element.dataset.look = look;
+    const [traces, own] = charts[element.dataset.chart](element.dataset.path.split(".").reduce((part, key) => part[key], data), element);
     const layout = {
+      width: element.clientWidth, height: element.clientHeight,
       margin: { l: 8, r: 12, t: 8, b: 8, pad: 0 }, paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)", dragmode: false,
       font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("ink") },
       hoverlabel: { bgcolor: colour("paper"), font: { color: colour("ink") } },
@@ -106,16 +134,6 @@
     for (const axis of ["xaxis", "yaxis", "xaxis2"].filter((name) => name in own || name !== "xaxis2")) {
       layout[axis] = { gridcolor: colour("line"), zerolinecolor: colour("line"), automargin: true, fixedrange: true, ticklabelstandoff: 4, ...own[axis] };
     }
-    Plotly.react(element, traces, layout, { displayModeBar: false, responsive: true });
-  }
-
-  const watcher = new IntersectionObserver((entries) => {
-    for (const entry of entries.filter((one) => one.isIntersecting)) {
-      watcher.unobserve(entry.target);
-      draw(entry.target);
-    }
-  }, { rootMargin: "600px" });
-  document.querySelectorAll(".chart").forEach((element) => watcher.observe(element));
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => document.querySelectorAll(".js-plotly-plot").forEach(draw));
-  addEventListener("hashchange", () => document.getElementById(location.hash.slice(1))?.setAttribute("open", ""));
+    Plotly.react(element, traces, layout, { displayModeBar: false });
+  };
 })();

@@ -1,0 +1,60 @@
+"""Each station's days on the page: the forecast, the market and the observation, and the worst misses explained."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from emos.core.stations import Stations
+from emos.core.units import from_celsius
+from emos.distributions.forecast import Forecast
+from emos.evaluation.resolved import Resolved
+from emos.pipeline.explanation import BAND, explanation
+
+_MISSES_EXPLAINED = 3
+
+
+def days_and_misses(
+    resolved: Resolved, rows: list[dict[str, Any]], stations: Stations, *, issued: bool
+) -> dict[str, list[Any]]:
+    """`days` and `misses`, each with an entry for each of the report's `rows`."""
+    by_site = dict(iter(resolved.forecasts.groupby(["station", "truth"])))
+    misses = {
+        site: worst_misses(resolved, forecasts, stations, _MISSES_EXPLAINED, issued=issued)
+        for site, forecasts in by_site.items()
+    }
+    events = resolved.bins.drop_duplicates("event")
+    return {
+        "days": [
+            _days(
+                by_site[row["station"], row["truth"]],
+                events[(events["station"] == row["station"]) & (events["venue"] == row["venue"])],
+            )
+            for row in rows
+        ],
+        "misses": [misses[row["station"], row["truth"]] for row in rows],
+    }
+
+
+def worst_misses(
+    resolved: Resolved, forecasts: pd.DataFrame, stations: Stations, count: int, *, issued: bool
+) -> list[dict[str, Any]]:
+    """The explanations of those of `forecasts` whose centre lay farthest from the observation."""
+    errors_c = (forecasts["observed_c"] - Forecast.of(forecasts).centre_c).abs().dropna()
+    with_earlier = replace(resolved, forecasts=resolved.every_lead)
+    return [explanation(with_earlier, row, stations, issued=issued) for row in errors_c.nlargest(count).index]
+
+
+def _days(forecasts: pd.DataFrame, events: pd.DataFrame) -> dict[str, Any]:
+    """In the unit that the station last settled in."""
+    forecast, unit = Forecast.of(forecasts), forecasts["unit"].iloc[-1]
+    celsius = {
+        "low": forecast.quantile(BAND[0]),
+        "centre": forecast.centre_c,
+        "high": forecast.quantile(BAND[1]),
+        "market": np.full(len(forecasts), np.nan),
+        "observed": forecasts["observed_c"],
+    }
+    degrees = {name: from_celsius(values, unit).round(1) for name, values in celsius.items()}
+    return {"unit": unit, "dates": forecasts["date"].dt.strftime("%Y-%m-%d").tolist()} | degrees

@@ -1,0 +1,47 @@
+// Opens what a link names, fits the tables, and draws each chart when it comes into view or is printed.
+(() => {
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const isShown = (element) => !element.parentElement.closest("details:not([open])");
+
+  // A table that is too wide becomes a list of labelled values, so that no column is ever hidden.
+  function fit(box) {
+    box.classList.remove("stacked");
+    if (box.scrollWidth <= box.clientWidth) return;
+    const [head, ...rows] = box.querySelectorAll("tr");
+    for (const cell of rows.flatMap((row) => [...row.cells])) cell.dataset.label = head.cells[cell.cellIndex].textContent.trim();
+    box.classList.add("stacked");
+  }
+  const fitTables = () => all(".table").filter(isShown).forEach(fit);
+
+  function reveal() {
+    const target = document.getElementById(location.hash.slice(1));
+    for (let part = target?.closest("details"); part; part = part.parentElement.closest("details")) part.open = true;
+    fitTables();
+    target?.scrollIntoView();
+  }
+
+  function layOut(charts) {
+    fitTables();
+    all(charts).filter(isShown).forEach(drawChart);
+  }
+
+  // The browser does not wait for a redraw at the paper's width, so the page takes that width first.
+  function setPrinting(printing) {
+    document.documentElement.classList.toggle("printing", printing);
+    layOut(".chart");
+  }
+
+  const watcher = new IntersectionObserver((entries) => {
+    for (const entry of entries.filter((one) => one.isIntersecting)) drawChart(entry.target);
+  }, { rootMargin: "600px" });
+  all(".chart").forEach((element) => watcher.observe(element));
+
+  for (const warning of all("[data-stale-at]")) warning.hidden = Date.now() < Date.parse(warning.dataset.staleAt);
+  reveal();
+  addEventListener("hashchange", reveal);
+  addEventListener("toggle", fitTables, true);
+  addEventListener("resize", () => layOut(".js-plotly-plot"));
+  addEventListener("beforeprint", () => setPrinting(true));
+  addEventListener("afterprint", () => setPrinting(false));
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => layOut(".js-plotly-plot"));
+})();
