@@ -1,22 +1,23 @@
 """An explanation in words and small tables, which the terminal and the page both show."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from emos.core.units import from_celsius
-from emos.report.formats import NOTHING, percent
+from emos.report.formats import percent
 
 # Less than this prints as 0.00.
 _VISIBLE_C = 0.005
 _LEAST_PROBABILITY_SHOWN = 0.01
 _MOST_CHANGES_NAMED = 3
 _MEANINGS = {
-    "sources": "the corrected sources, weighted",
+    "sources": "corrected and weighted",
     "intercept": "a constant for all stations",
     "offsets": "each source's fixed offset",
-    "residual": "the latest error here carries over",
-    "revision": "new runs' change to the day before",
+    "residual": "the latest error carries over",
+    "revision": "how the day before was revised",
     "station: sources": "which sources do better here",
     "station: season": "this station's time of year",
     "station: constant": "a constant for this station",
@@ -29,13 +30,18 @@ _MEANINGS = {
     "scale: surprise": "the size of the latest error",
     "lead": "this lead against the others",
     "absence": "usual sources that are missing",
-    "reports: constant": "a constant for this time of day",
-    "reports: excess": "forecast less the highest report",
-    "reports: positive excess": "the same, where it is above zero",
-    "reports: fall": "cooling since the highest report",
+    "reports: constant": "for this time of day",
+    "reports: excess": "forecast over the top report",
+    "reports: positive excess": "the same, if above zero",
+    "reports: fall": "cooling since the top report",
     "reports: trend": "the last three hours' change",
-    "reports: usual rise": "what lately came after this hour",
-    "reports: runs' rise": "what the newest run still expects",
+    "reports: usual rise": "what lately came after now",
+    "reports: runs' rise": "what the runs still expect",
+    "reports: log fall": "the fall, on a log scale",
+    "reports: log usual rise": "usual rise, on a log scale",
+    "reports: log excess": "the excess, on a log scale",
+    "reports: excess × log usual rise": "excess counts if rise is usual",
+    "reports: excess × day-ahead scale": "excess, weighed by the σ ahead",
     "reports: day-ahead scale": "how much of the σ above is kept",
     "reports: unit scale": "a constant for this time of day",
 }
@@ -68,7 +74,7 @@ def in_short(why: dict[str, Any]) -> str:
         f"The forecast high was {_degrees(why['centre_c'], why['unit'])}, with an 80% chance of "
         f"{low_c:.1f} to {high_c:.1f} °C."
     ]
-    if why["floor_c"] == why["floor_c"]:
+    if not math.isnan(why["floor_c"]):
         sentences.append(f"The day had already reached {_degrees(why['floor_c'], why['unit'])}.")
     sentences += _what_happened(why) if why["outcome"] else ["The day's high is not known yet."]
     for market in why["markets"]:
@@ -84,18 +90,16 @@ def in_short(why: dict[str, Any]) -> str:
 
 
 def sections(why: dict[str, Any]) -> list[Section]:
+    shape = f"a Student-t with ν = {why['nu']:.1f}" if why["family"] == "t" else f"a {why['family']} distribution"
+    mu_note = "L0 is shared by all stations, and L2 is this station's."
+    sigma_note = f"σ is the scale of {shape}. Each term is the change after those above, and L1 is by lead."
+    no_market = Section("The market", "There was no ladder with usable prices.")
     return [
         _sources(why),
-        _terms("The centre, μ", why["terms"], why["mu_c"], "L0 is shared by all stations, and L2 is this station's."),
-        _terms(
-            "The scale, σ", why["sigma_terms"], why["sigma_c"], "Each is the change after those above. L1 is by lead."
-        ),
+        _terms("The centre, μ", why["terms"], why["mu_c"], mu_note),
+        _terms("The scale, σ", why["sigma_terms"], why["sigma_c"], sigma_note),
         _changes(why),
-        *(
-            map(_market, why["markets"])
-            if why["markets"]
-            else [Section("The market", "There was no ladder with usable prices.")]
-        ),
+        *(map(_market, why["markets"]) if why["markets"] else [no_market]),
     ]
 
 
@@ -122,39 +126,51 @@ def _what_happened(why: dict[str, Any]) -> list[str]:
 
 
 def _sources(why: dict[str, Any]) -> Section:
-    before_c = {one["source"]: one["corrected_c"] for one in why["before"]["sources"]} if why["before"] else {}
-    values = {"raw_c": ".1f", "correction_c": "+.1f", "corrected_c": ".1f"}
+    sources, specs = why["sources"], {"raw_c": ".1f", "correction_c": "+.1f", "corrected_c": ".1f"}
+    headers = ["source", "run, UTC", "age", "raw", "correction", "corrected", "weight"]
     rows = [
-        [
-            one["source"],
-            f"{one['run']:%d %b %H:%M}",
-            f"{one['age_hours']:.0f} h",
-            *(format(one[name], spec) for name, spec in values.items()),
-            f"{one['weight']:.0%}",
-            f"{one['corrected_c'] - before_c[one['source']]:+.1f}" if one["source"] in before_c else NOTHING,
-        ]
-        for one in why["sources"]
+        [one["source"], f"{one['run']:%d %b %H:%M}", f"{one['age_hours']:.0f} h"]
+        + [format(one[name], spec) for name, spec in specs.items()]
+        + [f"{one['weight']:.0%}"]
+        for one in sources
     ]
-    means = [format(sum(one["weight"] * one[name] for one in why["sources"]), spec) for name, spec in values.items()]
-    unused = [f" Not used: {one['source']}, {one['raw_c']:.1f} °C, {one['reason']}." for one in why["unused_sources"]]
-    return Section(
-        "The sources, °C",
-        "Run is its start or, where that is not known, when it was public. The correction takes off the source's "
-        "past errors here. Moved is since the forecast before." + "".join(unused),
-        ["source", "run, UTC", "age", "raw", "correction", "corrected", "weight", "moved"],
-        [*rows, ["weighted", "", "", *means, "100%", ""]],
+    means = [format(sum(one["weight"] * one[name] for one in sources), spec) for name, spec in specs.items()]
+    total = ["weighted", "", "", *means, "100%"]
+    note = (
+        "A run is dated by its start or, where that is not known, by when it was public. The correction takes off "
+        "the source's past errors here."
     )
+    if why["before"]:
+        before_c = {one["source"]: one["corrected_c"] for one in why["before"]["sources"]}
+        for row, one in zip(rows, sources, strict=True):
+            row.append(number(one["corrected_c"] - before_c.get(one["source"], math.nan), "+.1f"))
+        headers, total = [*headers, "moved"], [*total, ""]
+        note += " Moved is the corrected value's change since the forecast before."
+    for one in why["unused_sources"]:
+        note += f" Not used: {one['source']}, {one['raw_c']:.1f} °C, {one['reason']}."
+    return Section("The sources, °C", note, headers, [*rows, total])
 
 
 def _terms(title: str, terms: list[dict[str, Any]], total_c: float, note: str) -> Section:
     shown = [term for term in terms if abs(term["value_c"]) >= _VISIBLE_C]
     rows = [
-        [term["level"], term["name"], _MEANINGS.get(term["name"], ""), format(term["value_c"], "+.2f" if n else ".2f")]
-        for n, term in enumerate(shown)
+        [term["level"], _name(term), _meaning(term["name"]), format(term["value_c"], "+.2f" if position else ".2f")]
+        for position, term in enumerate(shown)
     ]
-    if idle := [f"{term['name']} ({term['level']})" for term in terms if term not in shown]:
+    if idle := [f"{_name(term)} ({term['level']})" for term in terms if term not in shown]:
         note += f" Next to nothing: {', '.join(idle)}."
     return Section(title, note, ["level", "term", "meaning", "°C"], [*rows, ["", "sum", "", f"{total_c:.2f}"]], 3)
+
+
+def _name(term: dict[str, Any]) -> str:
+    """Beside its level, it needs no prefix."""
+    return str(term["name"]).removeprefix("reports: ")
+
+
+def _meaning(name: str) -> str:
+    if name.removeprefix("station: ").startswith("predictor "):
+        return "its departure from the usual"
+    return _MEANINGS.get(name, "")
 
 
 def _changes(why: dict[str, Any]) -> Section:
