@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from emos.core.units import from_celsius
-from emos.report.formats import percent
+from emos.report.formats import number, percent
 
 # Less than this prints as 0.00.
 _VISIBLE_C = 0.005
