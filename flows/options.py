@@ -64,5 +64,5 @@ DayFirst = Annotated[
 ]
 Day = Annotated[dt.date, typer.Argument(parser=_date, metavar="DATE", help="The local day that is forecast.")]
 ReplayClock = Annotated[
-    dt.time | None, typer.Option("--at", parser=_clock, metavar="HH:MM", help="Replay a decision at this local time.")
+    dt.time | None, typer.Option("--at", parser=_clock, metavar="HH:MM[Z]", help="Replay a decision at this time.")
 ]

@@ -9,14 +9,16 @@ import pandas as pd
 from emos.core.ladders import bin_label
 from emos.core.records import FORECAST_KEY
 from emos.core.stations import Stations
+from emos.core.units import to_celsius
 from emos.distributions.forecast import Forecast
 from emos.features.table import Features
+from emos.layers.implied import implied
 from emos.model.parts import parts_of
 from emos.pipeline.outlook import NO_VENUE, Outlook
 
 # The ends of the central 80%.
 BAND = (0.1, 0.9)
-_PROBABILITIES = ["p_model", "p_market", "p_pooled"]
+_PROBABILITIES = ["p_model", "p_market", "p_fair", "p_pooled"]
 _DAY_KEY = ["station", "truth", "target", "date"]
 
 
@@ -35,6 +37,7 @@ def explanation(outlook: Outlook, row: int, stations: Stations, *, issued: bool)
         "issued": issued,
         "recipe": fit.recipe.label,
         "centre_c": forecast.centre_c.item(),
+        "spread_c": forecast.spread_c.item(),
         "interval_80_c": [forecast.quantile(level).item() for level in BAND],
         **made_of,
         "before": _change(_made_of(outlook, earlier["decided_at"].idxmax()), made_of) if len(earlier) else None,
@@ -105,6 +108,7 @@ def _markets(bins: pd.DataFrame) -> list[dict[str, Any]]:
         {
             "venue": venue,
             "no_market": ladder["no_market"].iloc[0] or None,
+            **_implied(ladder),
             "bins": [
                 {"label": bin_label(one["low"], one["high"], one["unit"])}
                 | {name: one[name] for name in ("low", "high", *_PROBABILITIES)}
@@ -114,6 +118,14 @@ def _markets(bins: pd.DataFrame) -> list[dict[str, Any]]:
         }
         for venue, ladder in bins[bins["venue"] != NO_VENUE].groupby("venue")
     ]
+
+
+def _implied(ladder: pd.DataFrame) -> dict[str, float | None]:
+    if ladder["no_market"].iloc[0]:
+        return {"centre_c": None, "spread_c": None}
+    found, unit = implied(ladder), ladder["unit"].iloc[0]
+    centre_c, above_c = to_celsius([found.centre[0], found.centre[0] + found.standard_deviation[0]], unit)
+    return {"centre_c": centre_c, "spread_c": above_c - centre_c}
 
 
 def _outcome(forecast: Forecast, observed_c: float, unit: str) -> dict[str, float]:

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from emos.core.stations import Stations
-from emos.core.units import from_celsius
+from emos.core.units import from_celsius, to_celsius
 from emos.distributions.forecast import Forecast
 from emos.evaluation.resolved import Resolved
+from emos.layers.implied import implied
 from emos.pipeline.explanation import BAND, explanation
 
 _MISSES_EXPLAINED = 3
@@ -24,12 +25,12 @@ def days_and_misses(
         site: worst_misses(resolved, forecasts, stations, _MISSES_EXPLAINED, issued=issued)
         for site, forecasts in by_site.items()
     }
-    events = resolved.bins.drop_duplicates("event")
+    bins = resolved.bins
     return {
         "days": [
             _days(
                 by_site[row["station"], row["truth"]],
-                events[(events["station"] == row["station"]) & (events["venue"] == row["venue"])],
+                bins[(bins["station"] == row["station"]) & (bins["venue"] == row["venue"])],
             )
             for row in rows
         ],
@@ -46,15 +47,23 @@ def worst_misses(
     return [explanation(with_earlier, row, stations, issued=issued) for row in errors_c.nlargest(count).index]
 
 
-def _days(forecasts: pd.DataFrame, events: pd.DataFrame) -> dict[str, Any]:
+def _days(forecasts: pd.DataFrame, bins: pd.DataFrame) -> dict[str, Any]:
     """In the unit that the station last settled in."""
     forecast, unit = Forecast.of(forecasts), forecasts["unit"].iloc[-1]
     celsius = {
         "low": forecast.quantile(BAND[0]),
         "centre": forecast.centre_c,
         "high": forecast.quantile(BAND[1]),
-        "market": np.full(len(forecasts), np.nan),
+        "market": _market_c(bins).reindex(forecasts["date"]),
         "observed": forecasts["observed_c"],
     }
     degrees = {name: from_celsius(values, unit).round(1) for name, values in celsius.items()}
     return {"unit": unit, "dates": forecasts["date"].dt.strftime("%Y-%m-%d").tolist()} | degrees
+
+
+def _market_c(bins: pd.DataFrame) -> pd.Series:
+    """By date, the temperature that the prices implied."""
+    if bins.empty:
+        return pd.Series(dtype=float)
+    events = bins.drop_duplicates("event")
+    return pd.Series(to_celsius(implied(bins).centre, events["unit"]), events["date"])

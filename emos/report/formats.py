@@ -28,6 +28,10 @@ def percent(value: float | None) -> str:
     return number(value, ".1%")
 
 
+def chance(value: float) -> str:
+    return "<1%" if value < 0.01 else ">99%" if value > 0.99 else f"{value:.0%}"
+
+
 def interval(estimate: Estimate, spec: str = "+.3f", *, note: bool = False) -> str:
     if math.isnan(estimate.low):
         return number(estimate.value, spec)

@@ -8,7 +8,6 @@ import numpy as np
 from markupsafe import Markup
 from scipy import special
 
-from emos.core.ladders import bin_label
 from emos.report import formats, reasons
 
 # These are only written out as text, so the charts need no copy of them.
@@ -26,6 +25,7 @@ def render_page(content: dict[str, Any], template: str = "report.html") -> str:
     helpers = (
         formats.number,
         formats.percent,
+        formats.chance,
         formats.interval,
         formats.market_name,
         formats.wait,
@@ -36,7 +36,6 @@ def render_page(content: dict[str, Any], template: str = "report.html") -> str:
         reasons.provenance,
         reasons.in_short,
         reasons.sections,
-        bin_label,
         band_of_chance,
     )
     environment.filters |= {helper.__name__: helper for helper in helpers}

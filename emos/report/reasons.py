@@ -45,7 +45,7 @@ _MEANINGS = {
     "reports: day-ahead scale": "how much of the σ above is kept",
     "reports: unit scale": "a constant for this time of day",
 }
-_FORECASTERS = {"p_model": "model", "p_market": "market", "p_pooled": "pool"}
+_FORECASTERS = {"p_model": "model", "p_market": "market", "p_fair": "fair", "p_pooled": "pool"}
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def sections(why: dict[str, Any]) -> list[Section]:
         _terms("The centre, μ", why["terms"], why["mu_c"], mu_note),
         _terms("The scale, σ", why["sigma_terms"], why["sigma_c"], sigma_note),
         _changes(why),
-        *(map(_market, why["markets"]) if why["markets"] else [no_market]),
+        *([_market(market, why) for market in why["markets"]] or [no_market]),
     ]
 
 
@@ -193,13 +193,20 @@ def _changes(why: dict[str, Any]) -> Section:
     return Section(title, note)
 
 
-def _market(market: dict[str, Any]) -> Section:
+def _market(market: dict[str, Any], why: dict[str, Any]) -> Section:
     shown = {"p_model": "model"} if market["no_market"] else _FORECASTERS
     rows = [
         [one["label"] + " paid" * bool(one["won"]), *(percent(one[name]) for name in shown)]
         for one in market["bins"]
         if one["won"] or any(one[name] >= _LEAST_PROBABILITY_SHOWN for name in shown)
     ]
-    note = f"No prices: {market['no_market']}." if market["no_market"] else "The pool joins the model and the prices."
+    if market["no_market"]:
+        note = f"No prices: {market['no_market']}."
+    else:
+        note = (
+            f"The prices implied {_degrees(market['centre_c'], why['unit'])} with a standard deviation of "
+            f"{market['spread_c']:.1f} °C, against the model's {why['centre_c']:.1f} and {why['spread_c']:.1f}. "
+            "Fair is the best forecast from the prices alone, and the pool adds the model to it."
+        )
     note += f" Bins under {_LEAST_PROBABILITY_SHOWN:.0%} are left out." * (len(rows) < len(market["bins"]))
     return Section(f"The market: {market['venue']}", note, ["bin", *shown.values()], rows)

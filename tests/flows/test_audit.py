@@ -129,5 +129,5 @@ def test_the_page_shows_all_that_the_terminal_does(audit, tmp_path, priced):
     page = " ".join(inspect_page(tmp_path / "audit" / "audit.html", width=400)[0].split())
     sentences = out.split("\n\n")[0].splitlines()
     assert sentences[2:] == ["Read 900 of 901 rows. Left out: 1 without a value.", "Columns ignored: <img src=x>."]
-    assert ("on 6 rows, which is too few" in sentences[1]) == (priced == 6) == ("− the market's" not in page)
+    assert ("on 6 rows, which is too few" in sentences[1]) == (priced == 6) == ("Lead over the market" not in page)
     assert [part for part in (*sentences, *re.findall(r"\d+\.\d+%?", out)) if part not in page] == []

@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 
 from emos.features.recipes import PARTS, recipe_named
-from emos.model.parts import SAME_DAY
 from emos.simulation import Simulation
 from flows.commands.explain import Asked, explain_forecast
 from flows.workspace import Workspace
 from ingest.store import schema
-from tests.support.fetching import daily, stored
+from tests.support.explanations import assert_adds_up
+from tests.support.fetching import stored
 from tests.support.simulated import install
 
 SIMULATION = Simulation(stations=3, days=75, max_members=2)
@@ -28,18 +28,6 @@ def folder(tmp_path_factory):
     tables["forecasts"] = runs[~(on_the_day & (runs["source"] == "sim-d"))]
     install(SIMULATION, folder, tables)
     return folder
-
-
-def total(terms):
-    return pytest.approx(sum(term["value_c"] for term in terms), abs=1e-9)
-
-
-def assert_adds_up(why):
-    assert (why["mu_c"], why["sigma_c"]) == (total(why["terms"]), total(why["sigma_terms"]))
-    assert sum(one["weight"] for one in why["sources"]) == pytest.approx(1)
-    assert sum(one["weight"] * one["corrected_c"] for one in why["sources"]) == total(why["terms"][:1])
-    if before := why["before"]:
-        assert why["mu_c"] - before["mu_c"] == total(before["changes"])
 
 
 @pytest.mark.parametrize(
@@ -107,28 +95,6 @@ def test_a_decision_still_to_come_is_replayed_as_of_now(folder, capsys):
 )
 def test_what_cannot_be_explained_is_refused(emos, folder, arguments, words):
     assert emos("--data", folder, "explain", *arguments.split()).refused(words)
-
-
-def test_an_issued_forecast_is_explained_as_it_was_issued_and_the_same_day_too(servers, data, emos):
-    servers.configure(data, sources=["gfs", "icon"])
-    daily(servers, data)
-    servers.fixed_now += dt.timedelta(days=1, hours=4)
-    daily(servers, data)
-    earlier, same_day = stored(data, schema.ISSUED).query("'2026-12-11' <= date <= '2026-12-11'").to_dict("records")
-    asked = ["explain", "London", "2026-12-11"]
-    assert emos("remove", "--source", "gfs", "--yes").code == 0
-    assert emos(*asked, "--json").json["mu_c"] == earlier["mu_c"]
-
-    why = emos(*asked, "--lead", "0", "--json").json
-    assert_adds_up(why)
-    assert (why["issued"], why["mu_c"], why["before"]["mu_c"]) == (True, same_day["mu_c"], earlier["mu_c"])
-    assert all(any(term["level"] == SAME_DAY for term in why[name]) for name in ("terms", "sigma_terms"))
-    assert "gfs" in {one["source"] for one in why["sources"]}
-    text = emos(*asked, "--lead", "0").out
-    assert "Issued 2026-12-11 13:00 local" in text
-    assert max(map(len, text.splitlines())) <= 80
-    assert not emos(*asked, "--at", "09:00", "--json").json["issued"]
-    assert not emos(*asked, "--recipe", "classic", "--json").json["issued"]
 
 
 @pytest.mark.parametrize(

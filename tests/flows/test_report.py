@@ -42,7 +42,7 @@ def test_the_daily_report_and_an_audit_draw_without_errors(servers, data, emos, 
     daily(servers, data)
     text, traces = inspect_page(data / "reports/issued/report.html", 390)
     assert traces == 9
-    assert all(words in text for words in ("No forecast has resolved yet", "Open-Meteo.com", "The coming days"))
+    assert all(words in text for words in ("No forecast has resolved yet", "Open-Meteo.com", "Tomorrow"))
     assert emos("verify", "--json").json["forecasts"] == 3
 
     (tmp_path / "calls.csv").write_text("predicted_prob,outcome\n" + "0.3,0\n0.8,1\n0.6,0\n" * 200)

@@ -61,13 +61,14 @@ const drawChart = (() => {
     weekly: (weeks) => [[
       line("model", weeks.week, weeks.brier_model, "model"),
       line("market", weeks.week, weeks.brier_market, "market", "diamond-tall", "dash"),
+      line("fair price", weeks.week, weeks.brier_fair, "other", "square", "dashdot"),
       line("pool", weeks.week, weeks.brier_pooled, "pool", "circle-open", "dot"),
     ], { xaxis: calendar(weeks.week), yaxis: { hoverformat: ".3f" }, hovermode: "x unified" }],
     running({ dates, lead, low, high }) {
       const edge = { x: dates, mode: "lines", line: { width: 0 }, hoverinfo: "skip" };
       return [[
         { ...edge, y: low, showlegend: false },
-        { ...edge, y: high, name: "confidence sequence", fill: "tonexty", fillcolor: colour("band") },
+        { ...edge, y: high, name: "band", fill: "tonexty", fillcolor: colour("band") },
         line("lead over the market", dates, lead, "model"),
       ], { xaxis: calendar(dates), yaxis: { hoverformat: ".3f" }, shapes: [rule(0, 1, 0, 0)] }];
     },
@@ -108,8 +109,9 @@ const drawChart = (() => {
       }];
     },
     tiers: (rows) => [[
-      line("confidence", column(rows, "tier"), column(rows, "confidence"), "quiet", "square", "dash"),
-      { ...line("calls that were right", column(rows, "tier"), column(rows, "accuracy"), "model"), error_y: whiskers(rows, "accuracy", "model") },
+      line("the tier said", column(rows, "tier"), column(rows, "confidence"), "quiet", "square", "dash"),
+      line("the probability said", column(rows, "tier"), column(rows, "said"), "market", "diamond-tall", "dot"),
+      { ...line("were right", column(rows, "tier"), column(rows, "accuracy"), "model"), error_y: whiskers(rows, "accuracy", "model") },
     ], { xaxis: { dtick: 1, title: { text: "tier" } }, yaxis: percent }],
     bankroll: ({ dates, bankroll, control_bankroll }) => [[
       line("pool", dates, bankroll, "pool"), line("control", dates, control_bankroll, "market", "diamond-tall", "dash"),

@@ -1,5 +1,6 @@
 // Opens what a link names, fits the tables, and draws each chart when it comes into view or is printed.
 (() => {
+  const STALE_MS = 25 * 3600e3;
   const all = (selector) => [...document.querySelectorAll(selector)];
   const isShown = (element) => !element.parentElement.closest("details:not([open])");
 
@@ -36,7 +37,7 @@
   }, { rootMargin: "600px" });
   all(".chart").forEach((element) => watcher.observe(element));
 
-  for (const warning of all("[data-stale-at]")) warning.hidden = Date.now() < Date.parse(warning.dataset.staleAt);
+  for (const warning of all("[data-decided-at]")) warning.hidden = Date.now() - Date.parse(warning.dataset.decidedAt) < STALE_MS;
   reveal();
   addEventListener("hashchange", reveal);
   addEventListener("toggle", fitTables, true);
