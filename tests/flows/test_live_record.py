@@ -25,7 +25,9 @@ LABELS_AND_BARS = """(chart) => [...chart.querySelectorAll('.xtick text')].map((
 })"""
 NOTE_WHAT_IS_PRINTED = """addEventListener('beforeprint', () => {
     const charts = [...document.querySelectorAll('.chart')].filter((one) => !one.closest('details:not([open])'));
-    window.printed = charts.map((one) => [one.querySelectorAll('.trace').length, one.querySelector('svg')?.clientWidth]);
+    window.printed = charts.map((one) => [
+        one.querySelectorAll('.trace').length, one.querySelector('svg')?.clientWidth,
+    ]);
 })"""
 
 
