@@ -30,7 +30,7 @@ def test_users_text_stays_text_in_the_page_the_tables_and_the_terminal(emos, dat
     text, _ = inspect_page(tmp_path / "out/report.html", 390, "dark")
     assert HOSTILE in text
     for path in (tmp_path / "out").glob("*.csv"):
-        assert {"station", "recipe"} & set(pd.read_csv(path)), path.name
+        assert {"station", "recipe", "at"} & set(pd.read_csv(path)), path.name
         assert not any(
             cell.lstrip('"').startswith("=") for line in path.read_text().splitlines() for cell in line.split(",")
         )
@@ -47,7 +47,7 @@ def test_the_daily_report_and_an_audit_draw_without_errors(servers, data, emos, 
 
     (tmp_path / "calls.csv").write_text("predicted_prob,outcome\n" + "0.3,0\n0.8,1\n0.6,0\n" * 200)
     assert emos("audit", tmp_path / "calls.csv", "--out", tmp_path).code == 0
-    assert inspect_page(tmp_path / "audit.html")[1] == 3
+    assert inspect_page(tmp_path / "audit.html")[1] == 4
 
 
 @pytest.mark.parametrize(
