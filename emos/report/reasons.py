@@ -126,7 +126,7 @@ def _what_happened(why: dict[str, Any]) -> list[str]:
 
 
 def _sources(why: dict[str, Any]) -> Section:
-    sources, specs = why["sources"], {"raw_c": ".1f", "correction_c": "+.1f", "corrected_c": ".1f"}
+    sources, specs = why["sources"], {"raw_c": ".1f", "correction_c": "+z.1f", "corrected_c": ".1f"}
     headers = ["source", "run, UTC", "age", "raw", "correction", "corrected", "weight"]
     rows = [
         [one["source"], f"{one['run']:%d %b %H:%M}", f"{one['age_hours']:.0f} h"]
@@ -143,7 +143,7 @@ def _sources(why: dict[str, Any]) -> Section:
     if why["before"]:
         before_c = {one["source"]: one["corrected_c"] for one in why["before"]["sources"]}
         for row, one in zip(rows, sources, strict=True):
-            row.append(number(one["corrected_c"] - before_c.get(one["source"], math.nan), "+.1f"))
+            row.append(number(one["corrected_c"] - before_c.get(one["source"], math.nan), "+z.1f"))
         headers, total = [*headers, "moved"], [*total, ""]
         note += " Moved is the corrected value's change since the forecast before."
     for one in why["unused_sources"]:

@@ -26,7 +26,7 @@ LABELS_AND_BARS = """(chart) => [...chart.querySelectorAll('.xtick text')].map((
 NOTE_WHAT_IS_PRINTED = """addEventListener('beforeprint', () => {
     const charts = [...document.querySelectorAll('.chart')].filter((one) => !one.closest('details:not([open])'));
     window.printed = charts.map((one) => [
-        one.querySelectorAll('.trace').length, one.querySelector('svg')?.clientWidth,
+        one.querySelectorAll('.trace').length, one.querySelector('svg')?.clientWidth - one.clientWidth,
     ]);
 })"""
 
@@ -57,7 +57,8 @@ def test_the_page_opens_on_tomorrow_and_hides_no_number(report, width):
     content = json.loads(report.with_name("report.json").read_bytes())
     tomorrow = [ladder for ladder in content["ladders"] if ladder["date"] == "2026-12-13"]
     with opened(report, width, height=850) as page:
-        assert "Decided Sat 12 Dec 2026, 13:00 UTC" in page.locator(".answer").first.inner_text()
+        assert "Decided Sat 12 Dec 2026, 13:00 UTC" in page.locator("#coming").inner_text()
+        assert page.locator("main > p:visible.answer").inner_text() == content["answer"]
         assert page.locator("h2").first.inner_text() == "Tomorrow"
         assert page.locator(".ladder").first.bounding_box()["y"] < 850
         cards = page.locator(".ladder:visible")
@@ -100,11 +101,11 @@ def test_a_section_stays_open_on_reload_and_every_chart_is_printed_whole(report)
         page.pdf()
         printed = page.evaluate("printed")
         assert len(printed) > 10
-        assert all(traces and width <= 700 for traces, width in printed)
+        assert all(traces and overhang == 0 for traces, overhang in printed)
 
 
 def test_an_old_page_says_that_tomorrow_has_moved_on(report):
-    with opened(report) as page:
+    with opened(report, height=100) as page:
         for now, is_old in (("2026-12-13T12:00Z", False), ("2026-12-14T12:00Z", True)):
             page.clock.set_fixed_time(dt.datetime.fromisoformat(now))
             page.reload()
