@@ -27,6 +27,10 @@ def test_users_text_stays_text_in_the_page_the_tables_and_the_terminal(emos, dat
     outcome = emos(*BACKTEST, "--out", tmp_path / "out")
     assert HOSTILE in outcome.out
     assert "\x1b" not in outcome.out
+    explained = emos("explain", "SIM1", "2026-03-01").out
+    assert "[red]" in explained
+    assert "\x1b" not in explained
+    assert max(map(len, explained.splitlines())) <= 80
     text, _ = inspect_page(tmp_path / "out/report.html", 390, "dark")
     assert HOSTILE in text
     for path in (tmp_path / "out").glob("*.csv"):

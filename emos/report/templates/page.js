@@ -5,14 +5,21 @@
   const isShown = (element) => !element.parentElement.closest("details:not([open])");
 
   // A table that is too wide becomes a list of labelled values, so that no column is ever hidden.
-  function fit(box) {
-    box.classList.remove("stacked");
-    if (box.scrollWidth <= box.clientWidth) return;
+  function stack(box) {
     const [head, ...rows] = box.querySelectorAll("tr");
     for (const cell of rows.flatMap((row) => [...row.cells])) cell.dataset.label = head.cells[cell.cellIndex].textContent.trim();
     box.classList.add("stacked");
   }
-  const fitTables = () => all(".table").filter(isShown).forEach(fit);
+
+  // All are measured before any is changed, since each change makes the browser lay the page out again.
+  function fitTables() {
+    const boxes = all(".table").filter(isShown).filter((box) => box.dataset.width !== String(box.clientWidth));
+    for (const box of boxes) box.classList.remove("stacked");
+    for (const [box, width, needed] of boxes.map((box) => [box, box.clientWidth, box.scrollWidth])) {
+      box.dataset.width = width;
+      if (needed > width) stack(box);
+    }
+  }
 
   function reveal() {
     const target = document.getElementById(location.hash.slice(1));
