@@ -117,7 +117,7 @@ def profit_beside_control(paper: dict[str, Any]) -> str:
     return (
         f"{paper['trades']:,} trades made {paper['profit']:+,.2f}. The control, with prices and no weather, made "
         f"{paper['control_profit']:+,.2f} on {paper['control_trades']:,}."
-        + f" Of the former, {assumed:,} had only a midpoint, at which nobody could have bought, and count in no verdict."
+        + f" Of ours, {assumed:,} had only a midpoint, at which nobody could have bought, and count in no verdict."
         * bool(assumed)
     )
 
