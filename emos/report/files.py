@@ -10,6 +10,7 @@ from emos.core.targets import TMAX
 from emos.evaluation.resolved import Resolved
 from emos.evaluation.verdicts import Look
 from emos.report.answer import answer
+from emos.report.days import days_and_misses
 from emos.report.formats import plain, to_csv, to_json
 from emos.report.page import render_page
 from emos.report.summary import summarise
@@ -40,6 +41,7 @@ class Report:
     content: dict[str, Any]
     resolved: Resolved
     trades: pd.DataFrame
+    stations: Stations
 
     @classmethod
     def of(
@@ -58,7 +60,7 @@ class Report:
         agreement = {row["station"]: row["in_paying_bin"] for row in headings["health"]["stations"]}
         for row in (*summary["stations"], summary["pooled"]):
             row["paying_bin_share"] = agreement.get(row["station"])
-        return cls(blank | headings | {"answer": answer(summary["pooled"])} | summary, resolved, trades)
+        return cls(blank | headings | {"answer": answer(summary["pooled"])} | summary, resolved, trades, stations)
 
     def files(self) -> dict[str, str]:
         content, forecasts = plain(self.content), self.resolved.forecasts
@@ -78,7 +80,7 @@ class Report:
             "recipes.csv": _table(content["recipes"], ["recipe"]),
         }
         label = {"simulated": True} if content["simulated"] else {}
-        files = {"report.json": to_json(content), "report.html": render_page(self.content)}
+        files = {"report.json": to_json(content)}
         # What was issued is saved in the store. What was replayed is saved here, for `emos verify`.
         if not content["issued"]:
             inputs = self.resolved.features.rows(forecasts.index).flat()
@@ -90,6 +92,8 @@ class Report:
                 for kind in ("fits", "layers")
             }
             files["fits.json"] = to_json(label | saved)
+        days = days_and_misses(self.resolved, content["stations"], self.stations, issued=content["issued"])
+        files["report.html"] = render_page(self.content | days | {"files": [*tables, *files]})
         return files | {name: to_csv(table.assign(**label)) for name, table in tables.items()}
 
 

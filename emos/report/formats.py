@@ -29,6 +29,10 @@ def percent(value: float | None) -> str:
     return number(value, ".1%")
 
 
+def chance(value: float) -> str:
+    return "<1%" if value < 0.01 else ">99%" if value > 0.99 else f"{value:.0%}"
+
+
 def interval(estimate: Estimate, spec: str = "+.3f", *, note: bool = False) -> str:
     if math.isnan(estimate.low):
         return number(estimate.value, spec)
@@ -113,7 +117,7 @@ def profit_beside_control(paper: dict[str, Any]) -> str:
     return (
         f"{paper['trades']:,} trades made {paper['profit']:+,.2f}. The control, with prices and no weather, made "
         f"{paper['control_profit']:+,.2f} on {paper['control_trades']:,}."
-        + f" {assumed:,} had only a midpoint, at which nobody could have bought, and count in no verdict."
+        + f" Of ours, {assumed:,} had only a midpoint, at which nobody could have bought, and count in no verdict."
         * bool(assumed)
     )
 

@@ -67,6 +67,8 @@ def describe_ladders(
             "city": stations[first["station"]].city,
             "venue": None if first["venue"] == NO_VENUE else first["venue"],
             "date": first["date"].date(),
+            "days_from_today": (first["date"].date() - stations[first["station"]].today(now)).days,
+            "decided_at_local": first["decided_at"].tz_convert(stations[first["station"]].timezone),
             **first[_OF_A_FORECAST],
             "centre": float(from_celsius(forecast.centre_c[0], first["unit"])),
             "spread": float(np.diff(from_celsius([0, forecast.spread_c[0]], first["unit"]))[0]),

@@ -27,10 +27,14 @@ def test_users_text_stays_text_in_the_page_the_tables_and_the_terminal(emos, dat
     outcome = emos(*BACKTEST, "--out", tmp_path / "out")
     assert HOSTILE in outcome.out
     assert "\x1b" not in outcome.out
+    explained = emos("explain", "SIM1", "2026-03-01").out
+    assert "[red]" in explained
+    assert "\x1b" not in explained
+    assert max(map(len, explained.splitlines())) <= 80
     text, _ = inspect_page(tmp_path / "out/report.html", 390, "dark")
     assert HOSTILE in text
     for path in (tmp_path / "out").glob("*.csv"):
-        assert {"station", "recipe"} & set(pd.read_csv(path)), path.name
+        assert {"station", "recipe", "at"} & set(pd.read_csv(path)), path.name
         assert not any(
             cell.lstrip('"').startswith("=") for line in path.read_text().splitlines() for cell in line.split(",")
         )
@@ -42,12 +46,12 @@ def test_the_daily_report_and_an_audit_draw_without_errors(servers, data, emos, 
     daily(servers, data)
     text, traces = inspect_page(data / "reports/issued/report.html", 390)
     assert traces == 9
-    assert all(words in text for words in ("No forecast has resolved yet", "Open-Meteo.com", "The coming days"))
+    assert all(words in text for words in ("No forecast has resolved yet", "Open-Meteo.com", "Tomorrow"))
     assert emos("verify", "--json").json["forecasts"] == 3
 
     (tmp_path / "calls.csv").write_text("predicted_prob,outcome\n" + "0.3,0\n0.8,1\n0.6,0\n" * 200)
     assert emos("audit", tmp_path / "calls.csv", "--out", tmp_path).code == 0
-    assert inspect_page(tmp_path / "audit.html")[1] == 3
+    assert inspect_page(tmp_path / "audit.html")[1] == 4
 
 
 @pytest.mark.parametrize(
