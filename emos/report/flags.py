@@ -35,6 +35,8 @@ def red_flags(bins: pd.DataFrame, features: Features, layers: Layers, agreements
         flags.append(f"Above 90%, a level that has won only {wins / calls:.0%} of the time.")
     if (gap := (bins["p_model"] - bins["p_market"]).abs().max()) >= _FAR_FROM_MARKET:
         flags.append(f"{gap * 100:.0f} points from the market, which may know something that the model does not.")
+    if bins["p_market"].iloc[[0, -1]].max() > 0.5:
+        flags.append("The prices favour an open end, so the temperature that they imply is rough.")
     if far := [f"{source} ({value:.1f} °C)" for source, value in by_source(features.set_aside_c).items()]:
         flags.append(f"Set aside, as far from the other sources: {', '.join(far)}.")
     if forecast["disputed"]:

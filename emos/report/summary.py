@@ -13,7 +13,7 @@ from emos.evaluation.drift import drift
 from emos.evaluation.profit import pays_after_costs, trading_record
 from emos.evaluation.ranking import ranked
 from emos.evaluation.resolved import Resolved
-from emos.evaluation.verdicts import Look, confidence_sequence, daily_means, daily_variance
+from emos.evaluation.verdicts import MIN_DAYS, Look, confidence_sequence, daily_means, daily_variance
 from emos.layers.classes import class_outcomes, class_probabilities
 from emos.layers.confidence import gain_over_probability, tier_record
 from emos.scores.calibration import Reliability, binary_scores, multiclass_scores
@@ -83,9 +83,7 @@ def summarise(
             trades,
             look,
         ),
-        "stations": sorted(
-            rows, key=lambda row: (not row["events"], -row["ranked"].value if row["ranked"] else 0, row["city"])
-        ),
+        "stations": sorted(rows, key=_rank),
         "trades": listed,
         "read_daily": look.daily,
         "markets_watched": resolved.markets_watched,
@@ -98,6 +96,12 @@ def summarise(
         "provisional_forecasts": int(resolved.forecasts["provisional"].sum()),
         "fits_not_converged": sum(not fit.converged for fit in resolved.fits.values()),
     }
+
+
+def _rank(row: dict[str, Any]) -> tuple[bool, bool, float, str]:
+    """Best first. A market with too few days for a verdict cannot head the list."""
+    too_new = row["lead_over_market"].days < MIN_DAYS
+    return not row["events"], too_new, -row["ranked"].value if row["ranked"] else 0, row["city"]
 
 
 def _on_ladders(bins: pd.DataFrame, events: pd.DataFrame, look: Look) -> dict[str, Any]:

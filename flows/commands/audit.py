@@ -42,7 +42,12 @@ def _show(content: dict[str, Any]) -> None:
     show(*content["findings"], *content["notes"], "")
     rows = [[label, number(value, ".4f")] for label, value in named_scores(content).items()]
     if (market := content.get("market")) and not market["too_few_to_judge"]:
-        rows.append([f"Brier − the market's, on {market['n']:,} rows", interval(market["brier_difference"], "+.4f")])
+        rows.append(
+            [
+                f"Lead in Brier over the market, on {market['n']:,} rows",
+                interval(market["brier_difference"].negated(), "+.4f"),
+            ]
+        )
     show(table(f"{content['title']}: {content['n']:,} forecasts", ["Score", ""], rows))
     buckets = [
         [

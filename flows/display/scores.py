@@ -89,7 +89,7 @@ def _show_notes(content: dict[str, Any]) -> None:
         if row["beaten"] is False and row["lead"] > 0:
             show(
                 f"At lead {row['lead']} the model is not shown to beat {row['baseline']}: "
-                f"its CRPS less that is {interval(row['crps_difference'])}."
+                f"its lead in CRPS is {interval(row['crps_difference'].negated())}."
             )
     for reason, count in content["left_out"].items():
         show(f"Left out: {count:,} {reason}.")

@@ -5,7 +5,7 @@ from typing import Any
 
 from emos.evaluation.comparison import VERDICTS
 from emos.evaluation.verdicts import Verdict
-from emos.report.formats import NOTHING, interval, market_name, number, profit_beside_control, wait
+from emos.report.formats import NOTHING, chance, interval, market_name, number, profit_beside_control, wait
 from flows.display.console import show, table
 
 Row = dict[str, Any]
@@ -22,13 +22,13 @@ def show_verdicts(content: Row) -> None:
     priced = [row for row in (*content["stations"], content["pooled"]) if row["events"]]
     show_rows(
         content,
-        "Lead over the market in Brier, best first (above zero is better)",
+        "Lead in Brier (above zero is better): best first, under 30 days last",
         priced,
         {
             "Events": lambda row: row["events"],
             "As\nseen": lambda row: number(row["brier_lead"].value, "+.3f"),
             "Allowing for luck\n[95% interval]": _allowing_for_luck,
-            "Chance\nahead": lambda row: _chance(row["ranked"].chance_ahead) if row["ranked"] else NOTHING,
+            "Chance\nahead": lambda row: chance(row["ranked"].chance_ahead) if row["ranked"] else NOTHING,
             "Obs. in\npaid bin": lambda row: number(row["paying_bin_share"], ".0%"),
         },
     )
@@ -64,10 +64,6 @@ def _allowing_for_luck(row: Row) -> str:
     if found := row["ranked"]:
         return f"{found.value:+.3f} [{found.low:+.3f}, {found.high:+.3f}]"
     return NOTHING if row["venue"] else interval(row["brier_lead"])
-
-
-def _chance(chance: float) -> str:
-    return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
 
 
 def _wait_toward(row: Row) -> str:

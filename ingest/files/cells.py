@@ -1,6 +1,7 @@
 """Numbers and names as people spell them. Each parser takes a column's distinct texts."""
 
 import difflib
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -36,9 +37,15 @@ def numbers(texts: pd.Index, marks: str = "°$") -> Array:
 def quantities(texts: pd.Index) -> Array:
     """Numbers of any size. 1,013 has two readings, unless other cells show that the comma marks decimals."""
     doubtful = np.asarray(texts.str.fullmatch(r"[+−–-]?[1-9][0-9]{0,2},[0-9]{3}"))
+    # A mark before three digits parts thousands if it is a space, or if the other mark follows.
+    thousands = r"(?<=[0-9])([\s']|,(?=[0-9,]+\.)|\.(?=[0-9.]+,))(?=[0-9]{3}(?![0-9]))"
+    plain = pd.Index([re.sub(thousands, "", text) for text in texts], dtype=str)
     has_decimal_commas = (np.asarray(texts.str.contains(",")) & ~doubtful).any()
     require(texts, ~doubtful | has_decimal_commas, "may have a decimal comma or a thousands mark. Write 1013 or 1.013")
-    values = numbers(texts, marks="[°%]$")
+    try:
+        values = numbers(plain, marks="[°%]$")
+    except CellError as error:
+        raise CellError(texts[plain == error.text][0], error.cause) from None
     require(texts, ~is_placeholder(values), "stands for a missing value, by its looks. Leave it empty")
     return values
 

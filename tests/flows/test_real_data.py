@@ -37,6 +37,7 @@ def test_the_default_recipe_on_the_standard_backtest(emos, shared, tmp_path):
     assert all(0.7 <= row["coverage_80"]["value"] <= 0.9 for row in report["stations"])
     assert 1 < pooled["brier_ratio_model"]["value"] < 1.045
     assert pooled["verdict"] == "behind"
+    assert [row["events"] > 80 for row in report["stations"][:4]] == [True, True, True, False]
     assert min(pooled[f"log_loss_gain_{name}"]["value"] for name in ("pooled", "fair")) > 0.013
 
     tiers = pd.DataFrame(pooled["detail"]["tiers"])

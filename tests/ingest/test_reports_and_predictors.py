@@ -101,6 +101,11 @@ def test_predictors_are_stored_undone_and_removed_by_name(load, emos, data):
     assert emos("remove", "--source", "pressure", "--yes", "--json").json["removed"] == {"predictors": 2}
 
 
+def test_thousands_marks_that_leave_no_doubt_are_read(load, data):
+    load(HEADER, predictors("1,013.5", "1.013,5", "1 013,5", "1 013.5"))
+    assert stored(data, schema.PREDICTORS)["value"].tolist() == [1013.5] * 4
+
+
 @pytest.mark.parametrize(
     ("value", "cause"),
     [("1,013", "thousands"), ("-9999", "missing value"), ("inf", "missing value"), ("low", "number")],

@@ -15,6 +15,9 @@ from tests.support.simulated import write_stations
 # These hold the moment of the run itself, which a rerun cannot share.
 _STAMPED = {name: ["time"] for name in ("cells", "positions", "prices", "books")} | {"imports": ["time", "files"]}
 _ISSUED = ("issued", "issued_bins", "trades", "passes", "fits", "layers", "daily_runs")
+_SETTLED = pd.Timestamp.now("UTC") - pd.Timedelta(hours=13)
+_RUN_TIMES = {"forecasts": "init_time", "series": "init_time", "fetched": "time"}
+_RUN_TIMES |= {"predictors": "available_at", "rises": "available_at"}
 
 
 def prepare(servers, folder):
@@ -56,13 +59,19 @@ def contents(data):
     # A report may come out between two runs, and with it today's forecast changes.
     reports, issued = tables["reports"], stored(data, schema.ISSUED).query("lead > 0")
     tables["reports"] = reports[reports["time"] < reports["time"].max().floor("D")] if len(reports) else reports
+    # So may a weather run, and one that is fetched before its usual time is stamped with the clock.
+    newest = tables["forecasts"].loc[tables["forecasts"]["init_time"] > _SETTLED, ["source", "init_time"]]
+    for name, column in _RUN_TIMES.items():
+        tables[name] = tables[name][~(tables[name][column] > _SETTLED)].reset_index(drop=True)
     return tables | {
-        "issued": issued.drop_duplicates("date", keep="last")[["date", "mu_c", "sigma_c"]].reset_index(drop=True)
+        "newest runs": newest.drop_duplicates(ignore_index=True),
+        "issued": issued.drop_duplicates("date", keep="last")[["date", "mu_c", "sigma_c"]].reset_index(drop=True),
     }
 
 
 def assert_same(one, other):
-    for name in one:
+    same_runs = "newest runs" not in one or one["newest runs"].equals(other["newest runs"])
+    for name in one.keys() - ({"newest runs"} if same_runs else {"newest runs", "issued"}):
         pd.testing.assert_frame_equal(one[name], other[name], obj=name)
 
 
