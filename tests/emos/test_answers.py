@@ -163,11 +163,11 @@ def test_one_backtest_compares_times_of_day_and_each_equals_its_own_backtest(emo
     install(SIMULATION, data)
     backtest = ["backtest", "--from", "2026-03-01", "--to", SIMULATION.last, "--station", "SIM2"]
     # London keeps UTC until the end of March.
-    hours = emos(*backtest, "--at", "12:00", "--at", "21:30z", "--json").json["hours"]
+    hours = emos(*backtest, "--at", "03:00", "--at", "21:30z", "--json").json["hours"]
     evening = emos(*backtest, "--at", "21:30", "--json").json["pooled"]
-    assert [row["at"] for row in hours] == ["12:00 local", "21:30 UTC"]
+    assert [row["at"] for row in hours] == ["03:00 local", "21:30 UTC"]
     for name in ("crps", "brier_lead", "log_loss_gain_pooled"):
         assert hours[1][name] == pytest.approx(evening[name])
-    assert hours[0]["drift"] != hours[1]["drift"]
+    assert hours[0]["crps"] > hours[1]["crps"]
     assert "The best of 2 times flatters" in emos(*backtest, "--at", "12:00", "--at", "21:30Z").out
     assert emos(*backtest, "--at", "25:00Z").refused("09:00Z")

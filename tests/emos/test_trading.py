@@ -213,7 +213,9 @@ def test_a_few_trades_give_no_chance_of_ruin_and_a_winning_streak_no_proven_edge
             replayed_trades(days[:6], LOOSE).assign(closing_line_value=np.nan), np.unique(days["date"]), LOOSE
         )["chance_of_ruin"]
     )
-    streak = trading_record(bets(np.ones((20, 1)), 0.95), np.unique(days["date"]), LOOSE)
+    streak = trading_record(
+        bets.assign(closing_line_value=np.nan)(np.ones((20, 1)), 0.95), np.unique(days["date"]), LOOSE
+    )
     assert streak["realised_edge"].crosses_zero
 
 
