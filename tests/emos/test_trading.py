@@ -214,7 +214,7 @@ def test_a_few_trades_give_no_chance_of_ruin_and_a_winning_streak_no_proven_edge
         )["chance_of_ruin"]
     )
     streak = trading_record(
-        bets.assign(closing_line_value=np.nan)(np.ones((20, 1)), 0.95), np.unique(days["date"]), LOOSE
+        bets(np.ones((20, 1)), 0.95).assign(closing_line_value=np.nan), np.unique(days["date"]), LOOSE
     )
     assert streak["realised_edge"].crosses_zero
 
