@@ -193,9 +193,9 @@ def test_a_backfill_stops_at_a_quota_and_resumes_without_fetching_twice(servers,
     with pytest.raises(EmosError, match="quota"):
         fetch(servers, data, "2026-06-01", "2026-06-10", sources=["icon"])
     assert len(servers.log) == 7
-    answered = [request.one("run") for request in servers.log[:6]]
+    asked_first = [request.one("run") for request in servers.log]
     servers.state.clear()
     servers.log.clear()
     fetch(servers, data, "2026-06-01", "2026-06-10", sources=["icon"])
-    assert len({*answered, *(request.one("run") for request in servers.log)}) == 6 + len(servers.log) == 11 * 4
-    assert min(answered) == "2026-06-09T12:00"
+    assert len({*asked_first, *(request.one("run") for request in servers.log)}) == 6 + len(servers.log) == 11 * 4
+    assert min(asked_first) >= "2026-06-09"

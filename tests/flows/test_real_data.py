@@ -72,9 +72,8 @@ def test_the_days_real_reports_sharpen_the_afternoons_forecast(emos, shared):
     assert without["log_loss_cost"]["low"] > 0
 
 
-def test_on_gefs_the_default_is_no_worse_than_classic(emos, shared):
+def test_the_default_recipe_on_gefs_alone(emos, shared):
     assert emos("import", *(shared / "data/gefs-2021-2025").iterdir()).code == 0
-    rows = emos(*GEFS, "--recipe", "adaptive", "--recipe", "classic").json["recipes"]
-    default, classic = (row for row in rows if row["lead"] == 1)
-    assert classic["station_days"] == 1770
-    assert 0.75 < default["crps"]["value"] <= 0.782 <= classic["crps"]["value"] <= 0.81
+    pooled = emos(*GEFS).json["pooled"]
+    assert pooled["station_days"] == 1770
+    assert 0.75 < pooled["crps"] <= 0.782

@@ -96,7 +96,8 @@ def test_choosing_one_station_does_not_loosen_its_verdict(emos, data):
 )
 def test_each_red_flag(bins, forecast, agreements, words):
     layers = Layers(cutoff="2026-01-01T00:00Z", lead=1, recalibration=None, confidence=None, pools={}, controls={})
-    ladder = pd.DataFrame([{"p_model": 0.4, "p_market": 0.3} | bins])
+    end = {"p_model": 0.0, "p_market": 0.0}
+    ladder = pd.DataFrame([end, {"p_model": 0.4, "p_market": 0.3} | bins, end])
     features = Features.from_flat(pd.DataFrame([{"sources": 3, "usual_sources": 3, "age_hours:a": 9} | forecast]))
     (flag,) = red_flags(ladder, features, layers, pd.Series(agreements))
     assert words in flag

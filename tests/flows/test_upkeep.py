@@ -179,16 +179,17 @@ def test_a_clock_set_back_is_called_that(small, data):
         daily(small, data)
 
 
-@pytest.mark.parametrize("name", ["forecasts.csv", "stations.csv", "report.html"])
-def test_a_report_replaces_an_earlier_reports_files_and_never_the_users(emos, data, tmp_path, name):
+def test_a_report_replaces_an_earlier_reports_files_and_never_the_users(emos, data, tmp_path):
     install(SIMULATION, data)
     assert emos(*BACKTEST, "--out", tmp_path / "out").code == 0
     assert emos(*BACKTEST, "--recipe", "adaptive", "--recipe", "classic", "--out", tmp_path / "out").code == 0
     assert emos("demo", "--out", tmp_path / "out").code == emos(*BACKTEST, "--out", tmp_path / "out").code == 0
     mine = "station,date,source,available_at,tmax,unit\n"
-    (tmp_path / "out" / name).write_text(mine)
-    assert emos(*BACKTEST, "--out", tmp_path / "out").refused(name, "will not replace")
-    assert (tmp_path / "out" / name).read_text() == mine
+    for name in ("forecasts.csv", "stations.csv", "report.html"):
+        (tmp_path / "out" / name).write_text(mine)
+        assert emos(*BACKTEST, "--out", tmp_path / "out").refused(name, "will not replace")
+        assert (tmp_path / "out" / name).read_text() == mine
+        (tmp_path / "out" / name).unlink()
 
 
 def newest(folder):

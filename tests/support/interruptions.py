@@ -26,7 +26,7 @@ def prepare(servers, folder):
     write_stations(simulation, folder)
     for name, table in simulation.tables().items():
         table.to_parquet(folder / f"{name}.parquet")
-    servers.configure(folder, sources=["gfs", "gefs", "icon"])
+    servers.configure(folder, sources=["gfs", "gefs"])
     servers.state |= {"listed": ["EGLC"], "daily_quota": float("inf")}
     finish(folder, ["import", folder / "observations.parquet"])
     return {
