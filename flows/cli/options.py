@@ -30,6 +30,12 @@ def _clock(text: str) -> dt.time:
         ) from None
 
 
+def _target(text: str) -> str:
+    if (name := text.strip().lower()) not in ("tmax", "tmin"):
+        raise typer.BadParameter(f"{text!r} is not a target. Choose tmax for the day's high, or tmin for its low.")
+    return name
+
+
 def _moment(text: str) -> dt.datetime:
     try:
         moment = dt.datetime.fromisoformat(text.upper())
@@ -47,7 +53,6 @@ First = Annotated[dt.date, _FROM]
 MaybeFirst = Annotated[dt.date | None, _FROM]
 Last = Annotated[dt.date, _TO]
 MaybeLast = Annotated[dt.date | None, _TO]
-LocalClock = Annotated[dt.time, typer.Option("--at", parser=_clock, metavar="HH:MM", help="Local time of deciding.")]
 Clocks = Annotated[
     list[dt.time] | None,
     typer.Option(
@@ -64,6 +69,10 @@ AsOf = Annotated[
 StationNames = Annotated[list[str] | None, typer.Option("--station", help="ICAO code or city. Repeats.")]
 Venues = Annotated[
     list[str] | None, typer.Option("--venue", parser=str.lower, metavar="NAME", help="Only this venue. Repeats.")
+]
+Targets = Annotated[
+    list[str] | None,
+    typer.Option("--target", parser=_target, metavar="tmax|tmin", help="The day's high or its low. Repeats."),
 ]
 RecipeName = Annotated[str | None, typer.Option("--recipe", help=RECIPES)]
 Distribution = Annotated[str, typer.Option("--distribution", help=DISTRIBUTIONS)]

@@ -1,0 +1,29 @@
+"""What a command takes from its surroundings."""
+
+import datetime as dt
+import os
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from flows.workspace import Workspace
+
+
+def workspace_of(context: typer.Context) -> "Workspace":
+    from flows.workspace import Workspace
+
+    return Workspace.at(context.obj)
+
+
+def is_verbose(context: typer.Context) -> bool:
+    return bool(context.find_root().params["verbose"])
+
+
+def has_prefect_server() -> bool:
+    """Without one, Prefect would spend seconds starting a server only to throw its records away."""
+    return bool(os.environ.get("PREFECT_API_URL"))
+
+
+def now() -> dt.datetime:
+    return dt.datetime.now(dt.UTC)

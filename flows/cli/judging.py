@@ -1,0 +1,115 @@
+"""The commands that say how good forecasts are."""
+
+import datetime as dt
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flows.cli import options
+from flows.cli.context import now, workspace_of
+
+app = typer.Typer()
+
+
+@app.command()
+def report(
+    context: typer.Context,
+    station: options.StationNames = None,
+    venue: options.Venues = None,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score the issued forecasts against the market, station by station."""
+    from flows.display.publish import publish
+    from flows.stages.score import issued_report
+
+    workspace = workspace_of(context)
+    shown = [one.icao for one in workspace.stations.select(station or (), venue or ())]
+    publish(issued_report(workspace, now(), shown, venue or ()), out or workspace.reports / "issued", as_json)
+
+
+@app.command()
+def backtest(
+    context: typer.Context,
+    first: options.First,
+    last: options.Last,
+    lead: Annotated[int, typer.Option(min=0, max=15, metavar="DAYS", help="Days before each date to decide.")] = 1,
+    at: options.Clocks = None,
+    station: options.StationNames = None,
+    venue: options.Venues = None,
+    recipe: Annotated[list[str] | None, typer.Option(help=f"{options.RECIPES} Repeat to compare.")] = None,
+    distribution: Annotated[list[str] | None, typer.Option(help=f"{options.DISTRIBUTIONS} Repeat to compare.")] = None,
+    debias: options.Debias = True,
+    drop_sources: Annotated[bool, typer.Option("--drop-sources", help="Also replay without each source.")] = False,
+    without: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Show what a source or a predictor gains. It repeats.")
+    ] = None,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Replay past days and score them against the market."""
+    from emos.features.recipes import recipe_named
+    from flows.commands.backtest import Replay, replay_report
+    from flows.display.publish import publish
+
+    workspace = workspace_of(context)
+    chosen = [one.icao for one in workspace.stations.select(station or (), venue or ())]
+    recipes = [
+        recipe_named(name, family=family, debias=debias) for name in recipe or [""] for family in distribution or ["t"]
+    ]
+    clock, *other_clocks = at or [dt.time(12)]
+    replay = Replay(
+        first,
+        last,
+        lead,
+        clock,
+        recipes[0],
+        recipes[1:],
+        drop_sources,
+        chosen,
+        venue or (),
+        without or (),
+        other_clocks,
+    )
+    replayed = replay_report(workspace.store, workspace.stations, replay, workspace.settings.paper)
+    publish(replayed, out or workspace.reports / "backtest", as_json)
+
+
+@app.command()
+def audit(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table with predicted_prob and outcome.")],
+    tiers: Annotated[int, typer.Option(min=2, max=100, help="How many confidence tiers.")] = 10,
+    day_first: options.DayFirst = None,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Calibration audit of anyone's probabilities."""
+    from flows.commands.audit import audit_file
+
+    audit_file(file, day_first, tiers, out, as_json)
+
+
+@app.command()
+def verify(
+    context: typer.Context,
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="A backtest's folder. Default: what was issued.")
+    ] = None,
+    recalibration: Annotated[
+        bool, typer.Option("--recalibration", help="If it passes, compare recalibrators on it.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Check that the saved fits reproduce the recorded forecasts."""
+    from flows.commands.verify import verify
+
+    verify(workspace_of(context), folder, recalibration, as_json)
+
+
+@app.command()
+def demo(context: typer.Context, out: options.Out = None, as_json: options.Json = False) -> None:
+    """The whole pipeline offline, on simulated data."""
+    from flows.commands.demo import demo
+
+    demo(out or workspace_of(context).reports / "simulated-demo", as_json)

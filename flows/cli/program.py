@@ -1,0 +1,68 @@
+"""The `emos` command. It adds the global options, and turns errors into messages."""
+
+import io
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from flows.cli import daily, data, desk, judging
+from flows.display.messages import explain, show_messages, timed
+
+log = logging.getLogger(__name__)
+
+_INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Calibrated probabilities for the daily high at airports, scored against temperature markets.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for _commands in (daily, desk, judging, data):
+    app.add_typer(_commands.app)
+
+
+@app.callback()
+def _global_options(
+    context: typer.Context,
+    location: Annotated[
+        str | None,
+        typer.Option("--data", metavar="DIR", help="The data folder, or s3://bucket/prefix. Or set EMOS_DATA."),
+    ] = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Say what each stage and job does, and how long it took.")
+    ] = False,
+) -> None:
+    context.obj = location
+    show_messages(verbose=verbose)
+    context.with_resource(timed(f"emos {context.invoked_subcommand}"))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    sys.unraisablehook = _stop_on_ctrl_c
+    show_messages()
+    try:
+        app(arguments, prog_name="emos")
+    except Exception as error:
+        # A compiled module that is interrupted as it loads raises an ImportError instead.
+        if isinstance(error.__context__, KeyboardInterrupt):
+            sys.exit(_INTERRUPTED)
+        if os.environ.get("EMOS_DEBUG"):
+            raise
+        log.error(f"emos: {explain(error)}")
+        sys.exit(1)
+
+
+def _stop_on_ctrl_c(ignored: "sys.UnraisableHookArgs") -> None:
+    """In a finaliser or at exit, Python would print Ctrl-C as a traceback and carry on."""
+    if ignored.exc_type is KeyboardInterrupt:
+        sys.stdout.flush()
+        os._exit(_INTERRUPTED)
+    sys.__unraisablehook__(ignored)
