@@ -49,7 +49,7 @@ def load(*_, **__):
         signal.raise_signal(signal.SIGINT)
     except KeyboardInterrupt as error:
         raise ImportError("initialization failed") from error
-cli.app = load""",
+cli.program.app = load""",
     ],
     ids=["at exit", "in a compiled module's import"],
 )
@@ -89,6 +89,9 @@ for day in pd.date_range("2020-01-01", periods=60):
     row["available_at"] = day.tz_localize("UTC")
     result = row.assign(venue="v", unit="C", low=1.0, high=1.0, settled_value=1.0)
     Store(sys.argv[1]).write("test", lambda t: (t.upsert(schema.OBSERVATIONS, row), t.upsert(schema.RESULTS, result)))
+    if day.day == 10 and sys.argv[3:]:
+        print(flush=True)
+        sys.stdin.readline()
 """
 
 

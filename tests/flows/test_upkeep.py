@@ -244,10 +244,19 @@ def test_a_flipped_bit_anywhere_is_harmless_or_called_damage(data, tmp_path, kin
 def test_a_backup_made_while_another_process_writes_is_whole(emos, data, tmp_path):
     Store(data / "store").write("Begin", lambda change: None)
     counts = set()
-    with subprocess.Popen([sys.executable, "-c", WRITER, data / "store", "A"]) as writer:
-        while writer.poll() is None:
-            assert emos("backup", tmp_path / "copy").code == 0
-            counts.add(tuple(len(stored(tmp_path / "copy", one)) for one in (schema.OBSERVATIONS, schema.RESULTS)))
-            shutil.rmtree(tmp_path / "copy")
+    command = [sys.executable, "-c", WRITER, data / "store", "A", "pausing"]
+
+    def back_up():
+        assert emos("backup", tmp_path / "copy").code == 0
+        counts.add(tuple(len(stored(tmp_path / "copy", one)) for one in (schema.OBSERVATIONS, schema.RESULTS)))
+        shutil.rmtree(tmp_path / "copy")
+
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as writer:
+        # It pauses twice. Each time, one backup sees it still, and the next races it.
+        for _ in writer.stdout:
+            back_up()
+            print(file=writer.stdin, flush=True)
+            back_up()
+    back_up()
     assert len(counts) > 2
     assert all(observations == results for observations, results in counts)
