@@ -23,8 +23,9 @@ TERMS = dict.fromkeys(("fee_rate", "min_shares"), NUMBER)
 
 COLUMNS: dict[str, dict[str, str]] = {
     # One run's value for a day: the mean and variance over its members. `whole_day` is false for a
-    # run that began after local midnight.
-    "forecasts": RUN | {"value_c": NUMBER, "variance": NUMBER, "members": "int16", "whole_day": "bool"},
+    # run that began after local midnight. A station with a truth that keeps `standard_time` has rows for that day too.
+    "forecasts": RUN
+    | {"value_c": NUMBER, "variance": NUMBER, "members": "int16", "whole_day": "bool", "standard_time": "bool"},
     # `basis` is a truth's name for a maximum given as it is, or what counted for one derived from
     # reports. `available_at` is set only where the value is known to have come late.
     "observations": {
@@ -75,6 +76,8 @@ FORECAST_BIN = (
     | dict.fromkeys((*LAYERED, "p_market", "doubt"), NUMBER)
     | {"event": "int64", "no_market": LABEL, "layers": LABEL}
 )
+# One of the user's own purchases, or with negative `shares` a sale. `price` is that side's own, and `fee` is in all.
+FILL = BIN | {"side": LABEL, "time": INSTANT} | dict.fromkeys(("shares", "price", "fee"), NUMBER)
 # A paper trade. `cost` is of one share with its fee, and `trader` is the pool or its control.
 TRADE = (
     BIN
@@ -149,4 +152,4 @@ def summarise_members(members: pd.DataFrame) -> pd.DataFrame:
         .set_axis(totals.index)
         .assign(value_c=first[last] + mean, variance=variance, members=totals["count"].astype("int16"), whole_day=True)
     )
-    return summary.reset_index(drop=True)
+    return summary.assign(standard_time=False).reset_index(drop=True)

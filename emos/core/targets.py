@@ -7,11 +7,16 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Target:
-    """`extreme` picks, of two temperatures, the one that counts."""
+    """`extreme` picks, of two temperatures, the one that counts. Multiplied by `sign`, a low behaves as a high."""
 
     name: str
+    word: str
     extreme: np.ufunc
+    sign: int
+    # The stretches of the day, in hours from its start, in which it mostly comes.
+    likely_hours: tuple[tuple[int, int], ...]
 
 
-TMAX = Target("tmax", np.maximum)
-TARGETS = {target.name: target for target in (TMAX,)}
+TMAX = Target("tmax", "high", np.maximum, 1, ((10, 18),))
+TMIN = Target("tmin", "low", np.minimum, -1, ((0, 9), (18, 25)))
+TARGETS = {target.name: target for target in (TMAX, TMIN)}

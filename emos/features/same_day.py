@@ -8,6 +8,7 @@ from emos.core.arrays import Array, filled, ratio
 from emos.core.settlement.observed import settled_c
 from emos.core.settlement.reports import Reports
 from emos.core.stations import Rule
+from emos.core.targets import TMAX
 from emos.core.timeline import DAY, HOUR, count_public
 from emos.distributions.forecast import LEAST_CHANCE_OF_LESS
 from emos.features.constants import Constants
@@ -52,8 +53,8 @@ def day_so_far(
     seen = reports.standing(decided_at[(reports.date - dates[0]) // DAY])
     seen = seen[~seen.spikes()]
     counted = seen[seen.routine] if rule.counts == "routine_reports" else seen
-    floor_c = settled_c(counted.highest(dates), rule)
-    covered = counted.cover(dates, starts, decided_at) & ~np.isnan(floor_c)
+    floor_c = settled_c(counted.extreme(TMAX, dates), rule)
+    covered = counted.cover(TMAX, dates, starts, decided_at) & ~np.isnan(floor_c)
 
     now_c = temperature_before(seen, decided_at, hours=0)
     rise_c = np.where(covered, np.maximum(outcomes.observed_c - floor_c, 0), np.nan)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from emos.core.errors import NotEnoughDataError
 from emos.core.records import Records
 from emos.core.stations import Station, Stations
+from emos.core.targets import TMAX
 from emos.core.timeline import DAY, Schedule, instant
 from emos.features.recipes import Recipe
 from emos.pipeline.epoch import MIN_VERIFIED_DAYS
@@ -25,12 +26,15 @@ class Question:
     venues: Sequence[str]
     recipe: Recipe
     now: dt.datetime
+    target: str = TMAX.name
 
 
 def outlook_at(store: Store, stations: Stations, question: Question) -> tuple[Outlook, Records]:
     now, schedule = question.now, Schedule(question.now)
     first = instant(now) - 2 * DAY
-    records = store.read(lambda snapshot: load_records(snapshot, stations, schedule, TRAINING_LEADS, first=first))
+    records = store.read(
+        lambda snapshot: load_records(snapshot, stations, schedule, TRAINING_LEADS, first=first, target=question.target)
+    )
     forecaster = Forecaster(records, stations, question.recipe, schedule, first=first)
     outlook = make_outlook(forecaster, coming_days(question.stations, now), plain_bins=True).at_venues(
         question.venues, stations

@@ -1,6 +1,6 @@
 """The store: labelled arrays of weather and tables of events, as Zarr in an Icechunk repository."""
 
 from ingest.store.repository import Store, StoreError
-from ingest.store.tables import Snapshot, Transaction, Written
+from ingest.store.tables import Mark, Snapshot, Transaction, Written
 
-__all__ = ["Snapshot", "Store", "StoreError", "Transaction", "Written"]
+__all__ = ["Mark", "Snapshot", "Store", "StoreError", "Transaction", "Written"]

@@ -25,6 +25,7 @@ STORED_IN = {
     "results": schema.RESULTS,
     "predictors": schema.PREDICTORS,
     "reports": schema.REPORTS,
+    "fills": schema.FILLS,
 }
 _SERIES_DAY = ["station", "target", "source", "date"]
 

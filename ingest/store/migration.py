@@ -12,7 +12,7 @@ from ingest.store import schema
 from ingest.store.columns import BLOCK_ROWS, BLOCKS_PER_READ, Column
 from ingest.store.integrity import DamageError, decoding
 from ingest.store.old_series import move_series
-from ingest.store.tables import Transaction
+from ingest.store.tables import Transaction, note_write
 
 # In format 1 the best forecast from prices alone was the sharpened market.
 _OLD_NAMES = {"value_c": "tmax_c", "p_fair": "p_sharpened"}
@@ -40,6 +40,7 @@ def migrate(old: zarr.Group, new: zarr.Group) -> None:
                 column.write(np.zeros(0, int), np.zeros(0), np.asarray(values))
                 if not _same(column.stored(span), np.asarray(values)):
                     raise DamageError(f"{column.array.path} changed as it was migrated")
+        note_write(after, only_added=False)
     if (series := cast(zarr.Group | None, old.get(schema.SERIES.name))) is not None:
         move_series(series, Transaction(new))
         del new[schema.SERIES.name]

@@ -14,6 +14,7 @@ from emos.core.records import BIN, COLUMNS, Records, empty
 from emos.core.settlement.metar import spikes
 from emos.core.settlement.screening import NAMED_FOR, screened
 from emos.core.stations import Stations
+from emos.core.targets import TMAX
 from emos.core.timeline import LAYERS_REACH, Schedule, instants
 from ingest.store import schema
 from ingest.store.positions import moved
@@ -30,16 +31,19 @@ def load_records(
     *,
     first: np.datetime64 | None = None,
     last: np.datetime64 | None = None,
+    target: str = TMAX.name,
 ) -> Records:
     """All forecasts and observations, and the prices needed to forecast the dates `first` to `last`."""
-    history, reports = _screened_history(snapshot, stations), read_reports(snapshot)
+    history, reports = _screened_history(snapshot, stations, target), read_reports(snapshot)
     zones = {stations[icao].timezone for icao in history.forecasts["station"].unique()}
     near = partial(_near_decisions, stations=stations, zones=zones, schedule=schedule, leads=leads, listed_from=first)
     since = None if first is None else first - LAYERS_REACH
-    prices = snapshot.read(schema.PRICES, list(COLUMNS["prices"]), first=since, last=last, reduce=near)
+    prices = snapshot.read(
+        schema.PRICES, list(COLUMNS["prices"]), first=since, last=last, reduce=lambda rows: near(_of(target, rows))
+    )
     recent = reports if first is None else reports[instants(reports["time"]) >= first - NAMED_FOR]
     away = moved(snapshot, stations.values())
-    predictors, rises = read_predictors(snapshot, away), snapshot.read(schema.RISES)
+    predictors, rises = read_predictors(snapshot, away), snapshot.read(schema.RISES, reduce=partial(_of, target))
     whole = replace(
         history, prices=prices, reports=reports, predictors=predictors, rises=rises[~rises["station"].isin(away)]
     )
@@ -60,16 +64,24 @@ def prices_within(snapshot: Snapshot, windows: pd.DataFrame) -> pd.DataFrame:
     return snapshot.read(schema.PRICES, list(COLUMNS["prices"]), first=dates.min(), last=dates.max(), reduce=inside)
 
 
-def load_history(snapshot: Snapshot, stations: Stations, reports_from: np.datetime64 | None = None) -> Records:
+def load_history(
+    snapshot: Snapshot, stations: Stations, reports_from: np.datetime64 | None = None, target: str = TMAX.name
+) -> Records:
     """Forecasts, observations and results, with the reports since `reports_from` that were set aside."""
-    return _with_spikes(_screened_history(snapshot, stations), read_reports(snapshot, reports_from), stations)
+    return _with_spikes(_screened_history(snapshot, stations, target), read_reports(snapshot, reports_from), stations)
 
 
-def _screened_history(snapshot: Snapshot, stations: Stations) -> Records:
+def _of(target: str, rows: pd.DataFrame) -> pd.DataFrame:
+    wanted = rows["target"] == target
+    return rows if wanted.all() else rows[wanted].reset_index(drop=True)
+
+
+def _screened_history(snapshot: Snapshot, stations: Stations, target: str) -> Records:
     records = Records(
-        read_forecasts(snapshot, moved(snapshot, stations.values())),
-        snapshot.read(schema.OBSERVATIONS, list(COLUMNS["observations"])),
-        results=snapshot.read(schema.RESULTS, list(COLUMNS["results"])),
+        read_forecasts(snapshot, moved(snapshot, stations.values()), target),
+        snapshot.read(schema.OBSERVATIONS, list(COLUMNS["observations"]), reduce=partial(_of, target)),
+        results=snapshot.read(schema.RESULTS, list(COLUMNS["results"]), reduce=partial(_of, target)),
+        target=target,
     )
     for rows in (records.forecasts, records.observations, records.results):
         require_known(rows, stations)
@@ -81,8 +93,8 @@ def _with_spikes(records: Records, reports: pd.DataFrame, stations: Stations) ->
     return replace(records, set_aside=pd.concat([records.set_aside, spikes(reports, stations)], ignore_index=True))
 
 
-def read_forecasts(snapshot: Snapshot, moved_stations: Collection[str] = ()) -> pd.DataFrame:
-    forecasts = snapshot.read(schema.FORECASTS)
+def read_forecasts(snapshot: Snapshot, moved_stations: Collection[str] = (), target: str = TMAX.name) -> pd.DataFrame:
+    forecasts = snapshot.read(schema.FORECASTS, reduce=partial(_of, target))
     return _imports_apart(forecasts, "source", forecasts.pop("imported"), moved_stations)
 
 

@@ -16,6 +16,7 @@ import zarr
 from filelock import FileLock
 
 from emos.core.errors import EmosError
+from ingest.store.cache import Cache
 from ingest.store.integrity import DamageError, decoding, first_words, require_sealed, seal
 from ingest.store.migration import migrate
 from ingest.store.schema import FORMAT_VERSION, TABLES
@@ -51,6 +52,7 @@ class Store:
         self.location = str(location)
         self.in_s3 = self.location.startswith("s3://")
         self._lock_file = lock_file or Path(f"{location}.lock")
+        self.cache = Cache(self._lock_file.with_name("cache"))
 
     def read(self, reader: Callable[[Snapshot], T]) -> T:
         """Call `reader` on the newest version, and again if writers retire that version meanwhile."""

@@ -6,7 +6,7 @@ Each source's runs are a group under `runs/`, whose arrays are listed in variabl
 
 from dataclasses import dataclass, replace
 
-from emos.core.records import BIN, COLUMNS, DATE, EVENT, INSTANT, LABEL, NUMBER, PASS, QUOTE, RUN, TERMS, TRADE
+from emos.core.records import BIN, COLUMNS, DATE, EVENT, FILL, INSTANT, LABEL, NUMBER, PASS, QUOTE, RUN, TERMS, TRADE
 
 FORMAT_VERSION = 2
 RUNS = "runs"
@@ -16,7 +16,12 @@ TEXT = "object"
 # The import that wrote a row, counted from 1. Other rows have 0.
 IMPORT_NUMBER = "import_number"
 # Columns that rows may come without, and what they then hold.
-DEFAULTS: dict[str, float] = {IMPORT_NUMBER: 0, "doubt": 0.0, **dict.fromkeys(TERMS, float("nan"))}
+DEFAULTS: dict[str, float] = {
+    IMPORT_NUMBER: 0,
+    "doubt": 0.0,
+    "standard_time": False,
+    **dict.fromkeys(TERMS, float("nan")),
+}
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Table:
 _IMPORTED = {IMPORT_NUMBER: "int32"}
 
 # Where a source has stored runs, its rows here are a cache of `daily.daily_values`.
-FORECASTS = Table("forecasts", COLUMNS["forecasts"] | {"imported": "bool"}, (*RUN, "imported"))
+FORECASTS = Table("forecasts", COLUMNS["forecasts"] | {"imported": "bool"}, (*RUN, "standard_time", "imported"))
 MEMBERS = Table("members", RUN | {"member": LABEL, "value_c": NUMBER} | _IMPORTED, (*RUN, "member"))
 OBSERVATIONS = Table("observations", COLUMNS["observations"] | _IMPORTED, ("station", "target", "date", "basis"))
 PRICES = Table("prices", COLUMNS["prices"] | _IMPORTED, (*BIN, "time"))
@@ -52,7 +57,9 @@ REPORTS = Table(
     ("station", "time", "available_at", "labelled"),
     "time",
 )
-IMPORTABLE = (MEMBERS, OBSERVATIONS, PRICES, RESULTS, PREDICTORS, REPORTS)
+# The user's own trades. `repeat` counts, from 0, those that are alike in all else. A `fee` that was not given is NaN.
+FILLS = Table("fills", FILL | {"repeat": "int16"} | _IMPORTED, (*BIN, "side", "time", "shares", "price", "repeat"))
+IMPORTABLE = (MEMBERS, OBSERVATIONS, PRICES, RESULTS, PREDICTORS, REPORTS, FILLS)
 # The imports that have not been undone. `files` is a JSON list.
 IMPORTS = Table("imports", {"time": INSTANT, "number": "int32", "files": TEXT}, ("time", "number"), "time")
 
@@ -72,6 +79,8 @@ POSITIONS = Table("positions", {"station": LABEL, "time": INSTANT} | _PLACE, ("s
 # What each route was asked for and need not be asked for again. `time` is a run or a date.
 _ASKED = {"source": LABEL, "station": LABEL, "time": INSTANT, "route": LABEL}
 FETCHED = Table("fetched", _ASKED | {"complete": "bool"}, tuple(_ASKED), "time")
+# How a venue names each side of a bin in an order, and the step of its prices, as last listed.
+CONTRACTS = Table("contracts", BIN | {"yes_id": TEXT, "no_id": TEXT, "tick": NUMBER}, tuple(BIN))
 _LEVEL = BIN | {"time": INSTANT, "side": LABEL, "price": NUMBER}
 BOOKS = Table("books", _LEVEL | {"size": NUMBER}, tuple(_LEVEL), append_only=True)
 

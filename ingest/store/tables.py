@@ -1,9 +1,10 @@
 """Reading and changing tables and runs within one version of the store."""
 
+import secrets
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 import icechunk
 import numpy as np
@@ -21,6 +22,7 @@ from ingest.store.runs import Run, RunGroup, source_of, temperatures_in
 from ingest.store.schema import DEFAULTS, IMPORT_NUMBER, RUNS, SERIES, TABLES, Table
 from ingest.store.series import as_rows
 
+_REMEMBERED_WRITES = 100
 _EVERYTHING = (np.iinfo("int64").min, np.iinfo("int64").max)
 
 
@@ -29,6 +31,14 @@ class Written:
     added: int = 0
     replaced: int = 0
     unchanged: int = 0
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A table as it stood after one write. The token is random, so no other table or store has the same mark."""
+
+    token: str = ""
+    rows: int = 0
 
 
 class Snapshot:
@@ -54,6 +64,20 @@ class Snapshot:
             return sum(temperatures_in(self._group_of_runs(name)) for name in self.run_groups())
         group = self._group(table)
         return 0 if group is None else cast(int, group.attrs["rows"])
+
+    def mark(self, table: Table) -> Mark:
+        group = self._group(table)
+        return Mark() if group is None else Mark(*(_writes(group) or [("", self.count(table))])[-1])
+
+    def added_since(self, table: Table, mark: Mark, columns: Sequence[str] | None = None) -> pd.DataFrame | None:
+        """The rows added after a mark, or None unless the table is known to have only grown since."""
+        group, kinds = self._group(table), {name: table.columns[name] for name in columns or table.columns}
+        if mark.rows and (group is None or [mark.token, mark.rows] not in _writes(group)):
+            return None
+        if group is None or group.attrs["rows"] == mark.rows:
+            return empty(kinds)
+        opened = {name: Column(group, name, kind) for name, kind in kinds.items()}
+        return _spelled_out(_decoded(opened, slice(mark.rows, None)))
 
     def read(
         self,
@@ -152,6 +176,7 @@ class Transaction(Snapshot):
             for name, column in columns.items():
                 column.write(position[differs], changed[name].to_numpy(), appended[name].to_numpy())
             _extend_ranges(group, appended[table.ordered_by].to_numpy())
+            note_write(group, only_added=changed.empty)
         return Written(len(appended), len(changed), len(new) - len(appended) - len(changed))
 
     def delete(self, table: Table, doomed: Callable[[pd.DataFrame], ArrayLike]) -> int:
@@ -164,6 +189,7 @@ class Transaction(Snapshot):
                 column.close_up(kept)
             group.update_attributes({"rows": 0, "block_ranges": []})
             _extend_ranges(group, columns[table.ordered_by].stored(slice(None)))
+            note_write(group, only_added=False)
         return int((~kept).sum())
 
     def _keep_covered(
@@ -193,6 +219,16 @@ def parts_of(group: zarr.Group, table: Table, reader: type[Column] = Column) -> 
     opened = {name: reader(group, name, kind) for name, kind in table.columns.items()}
     for span in _spans(group, *_EVERYTHING):
         yield _decoded(opened, span)
+
+
+def note_write(group: zarr.Group, *, only_added: bool) -> None:
+    earlier = _writes(group)[1 - _REMEMBERED_WRITES :] if only_added else []
+    group.update_attributes({"writes": [*earlier, [secrets.token_hex(6), group.attrs["rows"]]]})
+
+
+def _writes(group: zarr.Group) -> list[Any]:
+    """The marks, oldest first, since which rows have only been added."""
+    return cast(list[Any], group.attrs.get("writes", []))
 
 
 def _decoded(columns: dict[str, Column], span: slice, kept: Array | slice = slice(None)) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from emos.core.settlement.metar import daily_maxima, spikes, temperature_c
 from emos.core.settlement.observed import with_observed
 from emos.core.settlement.reports import Reports
 from emos.core.stations import load_stations
+from emos.core.targets import TMAX
 from emos.core.timeline import local_dates
 from emos.core.units import whole_degrees
 from ingest.observations import aviationweather, iem
@@ -124,8 +125,8 @@ def test_a_report_that_its_neighbours_contradict_is_set_aside_and_named(temperat
 def test_a_wild_latest_report_is_not_the_days_high_so_far():
     reports, day = december(*[12] * 20, 41), np.array(["2026-12-05"], "datetime64[us]")
     seen = Reports.of(reports, "Europe/London").standing(day + np.timedelta64(610, "m"))
-    assert seen.highest(day) == [41]
-    assert seen[~seen.spikes()].highest(day) == [12]
+    assert seen.extreme(TMAX, day) == [41]
+    assert seen[~seen.spikes()].extreme(TMAX, day) == [12]
 
 
 @given(

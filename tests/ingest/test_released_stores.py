@@ -99,7 +99,7 @@ def test_a_store_of_format_1_opens_whole_and_its_forecasts_still_verify(data, em
 def test_a_store_of_format_2_opens_whole_and_its_forecasts_still_verify(data, emos):
     shutil.unpack_archive(STORES / "simulated-format-2.zip", data / "store")
     Store(data / "store").read(tables.Snapshot.require_whole)
-    rows = {"forecasts": 2151, "series": 16213, "prices": 41316, "reports": 4482, "issued_bins": 66, "trades": 9}
+    rows = {"forecasts": 4301, "series": 16213, "prices": 41316, "reports": 4482, "issued_bins": 66, "trades": 9}
     assert {name: len(stored(data, schema.TABLES[name])) for name in rows} == rows
     celsius = Workspace.at(str(data)).runs("aifs")["temperature_2m"].sel(station="EGLC")
     assert celsius.shape == (373, 19, 1)

@@ -49,8 +49,8 @@ def daily_maxima(reports: pd.DataFrame, zone: str) -> pd.DataFrame:
     final, tables = final[~final.spikes()], []
     for basis, counted in (("all_reports", final), ("routine_reports", final[final.routine])):
         days = np.unique(counted.date)
-        covered = counted.cover(days, METAR.starts(days, zone), METAR.ends(days, zone))
-        maxima = {"target": TMAX.name, "date": days, "basis": basis, "value_c": counted.highest(days)}
+        covered = counted.cover(TMAX, days, METAR.starts(days, zone), METAR.ends(days, zone))
+        maxima = {"target": TMAX.name, "date": days, "basis": basis, "value_c": counted.extreme(TMAX, days)}
         tables.append(pd.DataFrame(maxima)[covered])
     table = pd.concat(tables, ignore_index=True)
     return table.assign(available_at=in_utc(np.full(len(table), np.datetime64("NaT", "us"))))

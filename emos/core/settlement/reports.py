@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from emos.core.arrays import Array, row_medians
+from emos.core.targets import Target
 from emos.core.timeline import HOUR, instants, is_public, local_dates
 
 # A report is a spike if it lies this far from the reports before it and from those after.
@@ -15,8 +16,7 @@ _ONE_SIDED_SPIKE_C = 12.0
 _SPIKE_WINDOW, _MOST_NEIGHBOURS = np.timedelta64(185, "m"), 12
 # A day is complete when no gap in its reports is longer than these.
 _LONGEST_GAP = 6 * HOUR
-_LONGEST_AFTERNOON_GAP = np.timedelta64(130, "m")
-_AFTERNOON = (10 * HOUR, 18 * HOUR)
+_LONGEST_GAP_IN_LIKELY_HOURS = np.timedelta64(130, "m")
 
 
 @dataclass(frozen=True)
@@ -57,22 +57,23 @@ class Reports:
         found[suspects] = (np.fmin(*above_c) >= limit_c) | (np.fmax(*above_c) <= -limit_c)
         return found
 
-    def highest(self, dates: Array) -> Array:
+    def extreme(self, target: Target, dates: Array) -> Array:
         """On each of the ascending dates, which must include all of theirs. NaN where there is none."""
         highest_c = np.full(len(dates), np.nan)
-        np.fmax.at(highest_c, np.searchsorted(dates, self.date), self.celsius)
-        return highest_c
+        np.fmax.at(highest_c, np.searchsorted(dates, self.date), target.sign * self.celsius)
+        return np.asarray(target.sign * highest_c)
 
-    def cover(self, dates: Array, starts: Array, ends: Array) -> Array:
+    def cover(self, target: Target, dates: Array, starts: Array, ends: Array) -> Array:
         """Whether they leave no long gap from start to end, on each of those dates."""
         every_day = np.arange(len(dates))
         day = np.concatenate([every_day, np.searchsorted(dates, self.date), every_day])
         order = np.argsort(day, kind="stable")
         day, time = day[order], np.concatenate([starts, self.time, ends])[order]
         elapsed = time - starts[day]
-        afternoon = np.clip(elapsed, *_AFTERNOON)
         # From one day to the next the difference is negative, and so never a gap.
-        too_long = (np.diff(elapsed) > _LONGEST_GAP) | (np.diff(afternoon) > _LONGEST_AFTERNOON_GAP)
+        too_long = np.diff(elapsed) > _LONGEST_GAP
+        for first, end in target.likely_hours:
+            too_long |= np.diff(np.clip(elapsed, first * HOUR, end * HOUR)) > _LONGEST_GAP_IN_LIKELY_HOURS
         return ~np.isin(every_day, day[1:][too_long])
 
     def _median_beside(self, rows: Array, side: int) -> Array:
