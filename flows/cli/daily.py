@@ -18,7 +18,7 @@ def run(
     recipe: options.RecipeName = None,
     as_json: options.Json = False,
 ) -> None:
-    """The daily job: fetch, fit, forecast, record, score and write the report."""
+    """Fetch, forecast, record and score. After the first run of a UTC day, only what is new."""
     workspace = workspace_of(context)
     if has_prefect_server():
         from flows.orchestration.runs import daily_flow, run_now
@@ -33,13 +33,13 @@ def run(
 @app.command()
 def serve(
     context: typer.Context,
-    cron: Annotated[str, typer.Option(help="The schedule, in UTC.")] = "0 9 * * *",
+    cron: Annotated[str, typer.Option(help="The schedule, in UTC.")] = "0 * * * *",
     port: Annotated[int, typer.Option(min=1, max=65535, help="For the Prefect server that it starts.")] = 4200,
     station: options.StationNames = None,
     venue: options.Venues = None,
     recipe: options.RecipeName = None,
 ) -> None:
-    """Run the daily job on a schedule."""
+    """Do `run` on a schedule, by default every hour."""
     from emos.features.recipes import recipe_named
     from flows.orchestration.serve import serve
 

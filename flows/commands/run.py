@@ -1,21 +1,28 @@
-"""`emos run`: fetch, fit, forecast, record, score, write the report, and then lengthen the history."""
+"""`emos run`: fetch, forecast and record what is new, write the report, and once a day lengthen the history."""
 
 import datetime as dt
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from emos.core.errors import EmosError, NotEnoughDataError
+from emos.core.errors import EmosError
+from emos.core.stations import Station
+from emos.core.targets import TMIN
 from emos.features.recipes import recipe_named
+from flows.display.ladders import show_ladders
 from flows.display.progress import Progress, report_problems
 from flows.display.publish import publish
 from flows.stages.conductor import DIRECT, Conductor
 from flows.stages.fetch import daily_fetcher, lengthen_history, utc_now
-from flows.stages.fit import Question, outlook_at
-from flows.stages.issue import issue
-from flows.stages.score import issued_report
+from flows.stages.fit import Question
+from flows.stages.issue import forecast_targets, issue
+from flows.stages.score import Standing
+from flows.stages.watch import Watch
 from flows.workspace import Workspace
 from ingest.store import issued
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -36,32 +43,61 @@ def run_daily(
     clock: Callable[[], dt.datetime] = utc_now,
     conductor: Conductor = DIRECT,
 ) -> Issued:
+    """A full run or a look, as the store says. It returns the ladders that this run issued, if any."""
     recipe, chosen = recipe_named(recipe_name), workspace.fetched_stations(names, venues)
     last_run, _ = workspace.store.read(issued.last_run)
     _refuse_to_backdate(last_run, clock())
     fetcher = daily_fetcher(workspace, chosen, venues, clock)
+    watch = workspace.store.read(lambda snapshot: Watch.of(snapshot, fetcher, recipe))
+    fetcher.caught_up = watch.caught_up
     conductor.fetch(fetcher, Progress())
     report_problems(fetcher.problems)
 
     now = clock()
-    question = Question(chosen, venues, recipe, now)
-    try:
-        outlook, records = conductor.stage("fit", lambda: outlook_at(workspace.store, workspace.stations, question))
-    except NotEnoughDataError as error:
-        raise NotEnoughDataError(
-            f"No forecast was issued. {error} `emos status --check` shows which feed is failing."
-        ) from error
-    missing = sorted({station.icao for station in chosen} - set(outlook.forecasts["station"]))
-    notes = [f"forecast for {icao}: no run covers the coming days, or the history is too short" for icao in missing]
+    news = workspace.store.read(lambda snapshot: watch.news(snapshot, now))
+    due = Question(news.due, venues, recipe, now)
+    made, notes = conductor.stage(
+        "fit", lambda: forecast_targets(workspace, due, news.with_lows, highs_needed=watch.is_full)
+    )
     report_problems(notes)
+    conductor.stage("issue", lambda: issue(workspace, made, now, fetcher.problems + notes, news.rows))
+    if not watch.is_full:
+        log.info(_what_was_new(sorted({icao for outlook, _ in made for icao in outlook.forecasts["station"]})))
 
-    conductor.stage("issue", lambda: issue(workspace, outlook, records, now, fetcher.problems + notes))
-    report = conductor.stage("score", lambda: issued_report(workspace, now))
-    ladders = [ladder for ladder in report.content["ladders"] if ladder["decided_at"] == now]
-    conductor.stage("report", lambda: publish(report, workspace.reports / "issued", as_json, ladders))
-    if last_run and workspace.settings.history_days:
+    shown = _show(workspace, Question(chosen, venues, recipe, now), news.with_lows, bool(made), as_json, conductor)
+    if watch.is_full and last_run and workspace.settings.history_days:
         conductor.stage("lengthen", lambda: lengthen_history(fetcher))
-    return Issued(now, ladders, report.content["portfolio"])
+    return shown
+
+
+def _show(
+    workspace: Workspace,
+    asked: Question,
+    with_lows: Sequence[Station],
+    has_issued: bool,
+    as_json: bool,
+    conductor: Conductor,
+) -> Issued:
+    """The ladders that stand. Scoring is the slow part, so a look that issued nothing leaves the files alone."""
+    folder, standing = workspace.reports / "issued", Standing.at(workspace, asked.now)
+    highs = standing.ladders([one.icao for one in asked.stations], asked.venues)
+    ladders = list(highs["ladders"])
+    if with_lows:
+        lows = Standing.at(workspace, asked.now, TMIN.name)
+        ladders += lows.ladders([one.icao for one in with_lows], asked.venues)["ladders"]
+    ladders.sort(key=lambda ladder: (ladder["city"], ladder["station"]))
+    if has_issued or as_json or not (folder / "report.html").exists():
+        report = conductor.stage("score", standing.report)
+        conductor.stage("report", lambda: publish(report, folder, as_json, ladders))
+    else:
+        show_ladders(ladders, highs["portfolio"])
+    return Issued(asked.now, [one for one in ladders if one["decided_at"] == asked.now], highs["portfolio"])
+
+
+def _what_was_new(codes: list[str]) -> str:
+    if not codes:
+        return "No new run or ladder. The forecasts and prices shown are as last issued."
+    return f"Issued again for {', '.join(codes)}, after a new run or ladder."
 
 
 def _refuse_to_backdate(last: dt.datetime | None, now: dt.datetime) -> None:

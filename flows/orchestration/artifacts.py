@@ -5,6 +5,7 @@ from typing import Any
 
 from prefect.artifacts import create_markdown_artifact
 
+from emos.core.targets import TMIN
 from emos.report.formats import percent, portfolio_total, trade_advice
 from flows.commands.run import Issued
 from flows.display.progress import account_of
@@ -46,7 +47,8 @@ def _ladder(ladder: dict[str, Any]) -> str:
 
 
 def _title(ladder: dict[str, Any]) -> str:
-    return f"{ladder['city']} ({ladder['station']}), {ladder['date']}, {ladder['venue'] or ladder['truth']}"
+    low = ", low" * (ladder["target"] == TMIN.name)
+    return f"{ladder['city']} ({ladder['station']}), {ladder['date']}, {ladder['venue'] or ladder['truth']}{low}"
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

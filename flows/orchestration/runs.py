@@ -1,4 +1,4 @@
-"""The Prefect flows: the daily run and the backfill."""
+"""The Prefect flows: the run, which may be only a look, and the backfill."""
 
 import logging
 import os
@@ -49,7 +49,9 @@ def daily_flow(
             message = f"The run of {last:%Y-%m-%d %H:%M} UTC has already caught up."
             log.info(message)
             return states.Completed(name="Skipped", message=message)
-        keep_forecasts(run_daily(workspace, stations, venues, recipe, as_json, conductor=conductor))
+        new = run_daily(workspace, stations, venues, recipe, as_json, conductor=conductor)
+        if new.ladders:
+            keep_forecasts(new)
         return state_after(conductor.tallies)
 
     return _conduct(work)

@@ -1,4 +1,4 @@
-"""`emos serve`: the daily job on a Prefect schedule."""
+"""`emos serve`: `emos run` on a Prefect schedule."""
 
 import logging
 import os
@@ -30,7 +30,7 @@ def serve(
     port: int,
     verbose: bool,
 ) -> None:
-    # A mistake should show now, and not at nine tomorrow.
+    # A mistake should show now, and not in an hour.
     _ = workspace.settings, workspace.fetched_stations(stations, venues)
     own_server = not os.environ.get("PREFECT_API_URL")
     if own_server:
@@ -46,7 +46,7 @@ def serve(
     try:
         schedule = Cron(cron, timezone="UTC")
     except ValueError as error:
-        raise InputError(f"--cron {cron!r} is not a schedule. '0 9 * * *' is 09:00 UTC every day.") from error
+        raise InputError(f"--cron {cron!r} is not a schedule. '0 * * * *' is every hour.") from error
     # Prefect's subprocesses import from their working folder first, where a user's `flows` would hide ours.
     empty_folder = workspace.folder / "prefect-workdir"
     empty_folder.mkdir(parents=True, exist_ok=True)

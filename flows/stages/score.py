@@ -2,61 +2,95 @@
 
 import datetime as dt
 from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from emos.core.records import Records
 from emos.core.settlement.observed import with_observed
 from emos.core.settlement.screening import NAMED_FOR
-from emos.core.timeline import instant
+from emos.core.targets import TMAX
+from emos.core.timeline import DAY, instant
 from emos.evaluation.paper import Advice, settled
 from emos.evaluation.resolved import VERDICT_LEAD, resolve
 from emos.pipeline.outlook import NO_VENUE, Outlook
 from emos.report.files import Report
 from emos.report.health import health, settlements
 from emos.report.ladders import describe_ladders
-from flows.stages.aftermath import with_later_prices
+from flows.stages.aftermath import with_kept_later_prices
 from flows.workspace import Workspace
 from ingest.attribution import credits
 from ingest.forecasts.sources import retired_sources
-from ingest.store import Snapshot, issued
+from ingest.store import Snapshot, issued, standing
 from ingest.store.records import load_history
 
 
+@dataclass(frozen=True)
+class Standing:
+    """One target's record at `now`. `coming` is each station's last issue, for its today and the days after."""
+
+    workspace: Workspace
+    now: dt.datetime
+    coming: Outlook
+    advice: Advice
+    records: Records
+
+    @classmethod
+    def at(cls, workspace: Workspace, now: dt.datetime, target: str = TMAX.name) -> "Standing":
+        stations = workspace.stations
+
+        def read(snapshot: Snapshot) -> Standing:
+            coming = standing.read_newest(snapshot, target, {icao: one.today(now) for icao, one in stations.items()})
+            advice = issued.read_advice(snapshot, target, passes_from=np.datetime64(now.date()) - DAY)
+            return cls(
+                workspace, now, coming, advice, load_history(snapshot, stations, instant(now) - NAMED_FOR, target)
+            )
+
+        return workspace.store.read(read)
+
+    def ladders(self, codes: Collection[str], venues: Collection[str]) -> dict[str, Any]:
+        """The `ladders` and the `portfolio`."""
+        stations, policy = self.workspace.stations, self.workspace.settings.paper
+        coming = self.coming.where(lambda rows: rows["station"].isin(codes)).at_venues(venues, stations)
+        return describe_ladders(coming, self.advice, self.records, stations, policy, self.now)
+
+    def report(self, shown: Collection[str] | None = None, venues: Collection[str] = ()) -> Report:
+        store, stations, records, now = self.workspace.store, self.workspace.stations, self.records, self.now
+
+        def read(snapshot: Snapshot) -> tuple[Outlook, list[str], list[str]]:
+            judged = standing.read_judged(snapshot, store.cache, records.target, now)
+            return judged, issued.last_run(snapshot)[1], credits(snapshot, now)
+
+        outlook, problems, attribution = store.read(read)
+        codes = list(stations) if shown is None else shown
+        markets = pd.concat(one.bins[["venue", "station"]] for one in (outlook, self.coming)).drop_duplicates()
+        watched = int((markets["venue"] != NO_VENUE).sum())
+        outlook = outlook.where(lambda rows: rows["station"].isin(codes)).at_venues(venues, stations)
+        observed = outlook.changed(lambda rows: with_observed(rows, records.observations, stations))
+        resolved = resolve(observed, VERDICT_LEAD, records, stations, watched)
+        trades = self.advice.trades
+        trades = trades[trades["station"].isin(codes) & (trades["venue"].isin(venues) | (not venues))]
+        return Report.of(
+            *with_kept_later_prices(store, stations, resolved, settled(trades, records, stations), records.target),
+            stations,
+            self.workspace.settings.paper,
+            title=f"Issued forecasts, as of {now:%Y-%m-%d %H:%M} UTC",
+            simulated=False,
+            issued=True,
+            **self.ladders(codes, venues),
+            health=health(records, settlements(records, stations), stations, now, codes, retired_sources(now)),
+            problems=problems,
+            attribution=attribution,
+        )
+
+
 def issued_report(
-    workspace: Workspace, now: dt.datetime, shown: Collection[str] | None = None, venues: Collection[str] = ()
+    workspace: Workspace,
+    now: dt.datetime,
+    shown: Collection[str] | None = None,
+    venues: Collection[str] = (),
+    target: str = TMAX.name,
 ) -> Report:
-    stations, policy = workspace.stations, workspace.settings.paper
-
-    def read(snapshot: Snapshot) -> tuple[Outlook, Advice, Records, list[str], list[str]]:
-        history, problems = load_history(snapshot, stations, instant(now) - NAMED_FOR), issued.last_run(snapshot)[1]
-        return issued.read_issued(snapshot), issued.read_advice(snapshot), history, problems, credits(snapshot, now)
-
-    outlook, advice, records, problems, attribution = workspace.store.read(read)
-    watched = len(outlook.bins.loc[outlook.bins["venue"] != NO_VENUE, ["venue", "station"]].drop_duplicates())
-    codes = list(stations) if shown is None else shown
-    outlook = outlook.where(lambda rows: rows["station"].isin(codes)).at_venues(venues, stations)
-
-    newest = outlook.forecasts.groupby(["station", "truth"], as_index=False)["decided_at"].max()
-    today = pd.Series({icao: pd.Timestamp(one.today(now)) for icao, one in stations.items()})
-
-    def is_coming(rows: pd.DataFrame) -> pd.Series:
-        is_newest = pd.MultiIndex.from_frame(rows[list(newest)]).isin(pd.MultiIndex.from_frame(newest))
-        return is_newest & (rows["date"] >= today[rows["station"]].to_numpy())
-
-    coming = outlook.where(is_coming)
-    observed = outlook.changed(lambda rows: with_observed(rows, records.observations, stations))
-    trades = advice.trades[advice.trades["station"].isin(codes) & (advice.trades["venue"].isin(venues) | (not venues))]
-    resolved = resolve(observed, VERDICT_LEAD, records, stations, watched)
-    return Report.of(
-        *with_later_prices(workspace.store, stations, resolved, settled(trades, records, stations)),
-        stations,
-        policy,
-        title=f"Issued forecasts, as of {now:%Y-%m-%d %H:%M} UTC",
-        simulated=False,
-        issued=True,
-        **describe_ladders(coming, advice, records, stations, policy, now),
-        health=health(records, settlements(records, stations), stations, now, codes, retired_sources(now)),
-        problems=problems,
-        attribution=attribution,
-    )
+    return Standing.at(workspace, now, target).report(shown, venues)

@@ -66,6 +66,8 @@ class OpenMeteo(DeclaredRoute):
         """The previous runs are the frugal history. In a backfill they stand in for the single runs."""
         if wanted.frugal and attempt:
             return []
+        if wanted.is_look:
+            return [self._newest_job(wanted, ledger)] if wanted.live else []
         if wanted.frugal:
             newest = [self._newest_job(wanted, ledger)] if wanted.live else []
             return newest + self._previous_jobs(wanted.days(), wanted, ledger)

@@ -4,7 +4,7 @@ import datetime as dt
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol
@@ -21,7 +21,7 @@ from ingest.planning.runner import Finished, OfflineError, run_jobs, sources_of
 from ingest.planning.saving import save
 from ingest.store import Store
 from ingest.transport.http import Http
-from ingest.transport.jobs import Feeds, Job, Ledger, Wanted
+from ingest.transport.jobs import ONE_DAY, Feeds, Job, Ledger, Wanted
 from ingest.transport.pace import Quotas
 
 log = logging.getLogger(__name__)
@@ -48,19 +48,30 @@ class Fetcher:
     sources: Sequence[str]
     clock: Callable[[], dt.datetime]
     quotas: Quotas | None = None
+    # The sources that need only a look: at their newest runs, reports and books.
+    caught_up: Collection[str] = ()
     problems: list[str] = field(default_factory=list)
     out_of_quota: bool = False
     tallies: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
 
     def plan(self, attempt: int = 0) -> list[Job]:
         """The jobs for each missing thing's first route, or with `attempt` a later one. No network."""
-        ledger = self.store.read(lambda snapshot: Ledger(snapshot, self.wanted))
-        jobs = runs.plan([SOURCES[name] for name in self.sources if name in SOURCES], self.wanted, ledger, attempt)
-        for name in self.sources:
+        look = replace(self.wanted, first=self.wanted.last - ONE_DAY, is_look=True)
+        # What is only late will have come by a later look, so no costlier route is tried for it.
+        looked_at = [name for name in self.sources if name in self.caught_up and name not in VENUES and not attempt]
+        others = [name for name in self.sources if name not in self.caught_up]
+        return self._plan(others, self.wanted, attempt) + self._plan(looked_at, look, attempt)
+
+    def _plan(self, sources: Sequence[str], wanted: Wanted, attempt: int) -> list[Job]:
+        if not sources:
+            return []
+        ledger = self.store.read(lambda snapshot: Ledger(snapshot, wanted))
+        jobs = runs.plan([SOURCES[name] for name in sources if name in SOURCES], wanted, ledger, attempt)
+        for name in sources:
             if planner := (FORECAST_FEEDS | OBSERVATION_FEEDS).get(name):
-                jobs += planner(self.wanted, ledger, attempt)
+                jobs += planner(wanted, ledger, attempt)
             elif name in VENUES and attempt == 0:
-                jobs += plan_history(VENUES[name], self.wanted, ledger)
+                jobs += plan_history(VENUES[name], wanted, ledger)
         return jobs
 
     def fetch(self, watcher: Watcher, dask: str | None = None) -> None:

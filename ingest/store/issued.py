@@ -3,14 +3,20 @@
 import datetime as dt
 import io
 import json
-from typing import TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow.json
+import zarr
 
+from emos.core.arrays import Array
 from emos.core.ladders import numbered
 from emos.core.records import FORECAST, FORECAST_KEY, INSTANT
+from emos.core.targets import TMAX
 from emos.core.timeline import in_utc
 from emos.evaluation.paper import Advice
 from emos.features.table import Features
@@ -18,11 +24,15 @@ from emos.layers.stack import Layers
 from emos.model.fit import Fit
 from emos.pipeline.outlook import Outlook
 from ingest.store import schema
+from ingest.store.columns import Column
 from ingest.store.tables import Snapshot, Transaction
 
 T = TypeVar("T", Fit, Layers)
 
 _ISSUE_KEY = list(schema.ISSUED.key)
+_OF_A_FORECAST = [name for name in schema.ISSUED.columns if name != "predictors"]
+_IDS = ("fit", "layers")
+_TEXTS_PER_READ = 4_096
 
 
 def record(transaction: Transaction, outlook: Outlook) -> None:
@@ -44,8 +54,14 @@ def book(transaction: Transaction, advice: Advice) -> None:
     transaction.upsert(schema.PASSES, advice.passes)
 
 
-def read_advice(snapshot: Snapshot) -> Advice:
-    return Advice(snapshot.read(schema.TRADES), snapshot.read(schema.PASSES))
+def read_trades(snapshot: Snapshot, target: str) -> pd.DataFrame:
+    """Each target has a paper account of its own."""
+    return snapshot.read(schema.TRADES, reduce=partial(_of, target))
+
+
+def read_advice(snapshot: Snapshot, target: str = TMAX.name, passes_from: np.datetime64 | None = None) -> Advice:
+    passes = snapshot.read(schema.PASSES, first=passes_from, reduce=partial(_of, target))
+    return Advice(read_trades(snapshot, target), passes)
 
 
 def record_run(transaction: Transaction, now: dt.datetime, problems: list[str]) -> None:
@@ -53,28 +69,90 @@ def record_run(transaction: Transaction, now: dt.datetime, problems: list[str]) 
 
 
 def last_run(snapshot: Snapshot) -> tuple[dt.datetime | None, list[str]]:
-    """When the daily job last finished, and its problems."""
-    runs = snapshot.read(schema.DAILY_RUNS).sort_values("time")
-    return (runs["time"].iloc[-1].to_pydatetime(), json.loads(runs["problems"].iloc[-1])) if len(runs) else (None, [])
+    """When a run or a look last finished, and its problems."""
+    times = snapshot.read(schema.DAILY_RUNS, ["time"])["time"]
+    if times.empty:
+        return None, []
+    (problems,) = _texts(snapshot, schema.DAILY_RUNS, "problems", np.array([times.argmax()]))
+    return times.max().to_pydatetime(), json.loads(problems)
 
 
-def read_issued(snapshot: Snapshot, *, every_issue: bool = False) -> Outlook:
-    """The last forecast issued on each local day for each date or, with `every_issue`, them all."""
-    forecasts = snapshot.read(schema.ISSUED).sort_values([*FORECAST_KEY, "decided_at"])
-    if not every_issue:
-        forecasts = forecasts.drop_duplicates(FORECAST_KEY, keep="last")
-    forecasts = forecasts.reset_index(drop=True).astype({"fit": str, "layers": str, "lead": int})
-    lines = io.BytesIO("\n".join(forecasts.pop("predictors")).encode())
-    predictors = pyarrow.json.read_json(lines).to_pandas() if len(forecasts) else pd.DataFrame()
-    unobserved = {"observed_c": np.nan, "observed_at": in_utc(np.full(len(forecasts), np.datetime64("NaT", "us")))}
-    flat = pd.concat([forecasts, predictors], axis=1).assign(**unobserved)
-    features = Features.from_flat(flat)
-    forecasts = flat.assign(**features.days[["disputed", "chance_of_less"]])
-    bins = snapshot.read(schema.ISSUED_BINS).merge(forecasts[[*FORECAST, "layers"]].drop(columns="unit"), on=_ISSUE_KEY)
-    fits, layers = _saved(snapshot, schema.FITS, Fit), _saved(snapshot, schema.LAYERS, Layers)
-    return Outlook(forecasts[list(FORECAST)], features, numbered(bins, [*_ISSUE_KEY, "venue"]), fits, layers)
+@dataclass(frozen=True)
+class Issues:
+    """Stored rows: `forecasts` with their predictors as columns, their `bins`, and each `id` and `json` they name."""
+
+    forecasts: pd.DataFrame
+    bins: pd.DataFrame
+    fits: pd.DataFrame
+    layers: pd.DataFrame
+
+    def outlook(self) -> Outlook:
+        flat = self.forecasts.sort_values([*FORECAST_KEY, "decided_at"], ignore_index=True)
+        flat = flat.assign(observed_c=np.nan, observed_at=in_utc(np.full(len(flat), np.datetime64("NaT", "us"))))
+        features = Features.from_flat(flat.sort_index(axis=1))
+        forecasts = flat[[*_OF_A_FORECAST, "observed_c", "observed_at"]].join(
+            features.days[["disputed", "chance_of_less"]]
+        )
+        bins = self.bins.merge(forecasts.drop(columns="unit"), on=_ISSUE_KEY)
+        fits, layers = _parsed(self.fits, Fit), _parsed(self.layers, Layers)
+        return Outlook(forecasts[list(FORECAST)], features, numbered(bins, [*_ISSUE_KEY, "venue"]), fits, layers)
 
 
-def _saved(snapshot: Snapshot, table: schema.Table, kind: type[T]) -> dict[str, T]:
-    rows = snapshot.read(table)
-    return {name: kind.model_validate_json(text) for name, text in zip(rows["id"], rows["json"], strict=True)}
+def read_issued(snapshot: Snapshot, *, every_issue: bool = False, date: np.datetime64 | None = None) -> Outlook:
+    """Of both targets: the last forecast issued on each local day for each date or, with `every_issue`, them all."""
+    return read_issues(snapshot, (lambda rows: rows) if every_issue else last_of_each_day, date, date).outlook()
+
+
+def last_of_each_day(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.sort_values("decided_at", kind="stable").drop_duplicates(FORECAST_KEY, keep="last")
+
+
+def read_issues(
+    snapshot: Snapshot,
+    pick: Callable[[pd.DataFrame], pd.DataFrame],
+    first: np.datetime64 | None = None,
+    last: np.datetime64 | None = None,
+) -> Issues:
+    """Those that `pick` keeps of the issues for the dates `first` to `last`. No other issue's text is read."""
+    dates = snapshot.read(schema.ISSUED, ["date"])["date"]
+    positions = dates.index[dates.between(first or dates.min(), last or dates.max())]
+    rows = snapshot.read(schema.ISSUED, [one for one in _OF_A_FORECAST if one not in _IDS], first=first, last=last)
+    rows = pick(rows.set_axis(positions)).sort_index()
+    texts = {name: _texts(snapshot, schema.ISSUED, name, rows.index.to_numpy()) for name in (*_IDS, "predictors")}
+    lines = io.BytesIO("\n".join(texts.pop("predictors")).encode())
+    rows = rows.reset_index(drop=True).assign(**texts).astype({"fit": str, "layers": str, "lead": int})
+    predictors = pyarrow.json.read_json(lines).to_pandas() if len(rows) else pd.DataFrame()
+
+    def of_those(bins: pd.DataFrame) -> pd.DataFrame:
+        bins = bins[bins["decided_at"].isin(rows["decided_at"]) & bins["station"].isin(rows["station"].unique())]
+        return bins[pd.MultiIndex.from_frame(bins[_ISSUE_KEY]).isin(pd.MultiIndex.from_frame(rows[_ISSUE_KEY]))]
+
+    return Issues(
+        pd.concat([rows, predictors], axis=1),
+        snapshot.read(schema.ISSUED_BINS, first=first, last=last, reduce=of_those),
+        _saved(snapshot, schema.FITS, rows["fit"]),
+        _saved(snapshot, schema.LAYERS, rows["layers"]),
+    )
+
+
+def _of(target: str, rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["target"] == target]
+
+
+def _saved(snapshot: Snapshot, table: schema.Table, names: pd.Series) -> pd.DataFrame:
+    ids = snapshot.read(table, ["id"])["id"]
+    ids = ids[ids.isin(names.unique().tolist())]
+    return pd.DataFrame({"id": ids, "json": _texts(snapshot, table, "json", ids.index.to_numpy())}, dtype=str)
+
+
+def _parsed(saved: pd.DataFrame, kind: type[T]) -> dict[str, T]:
+    return {name: kind.model_validate_json(text) for name, text in zip(saved["id"], saved["json"], strict=True)}
+
+
+def _texts(snapshot: Snapshot, table: schema.Table, name: str, positions: Array) -> list[str]:
+    """At ascending positions. Years of hourly issues have gigabytes of text, of which little is wanted."""
+    if not len(positions):
+        return []
+    column = Column(cast(zarr.Group, snapshot._group(table)), name, schema.TEXT)
+    stretches = np.split(positions, np.flatnonzero(np.diff(positions // _TEXTS_PER_READ)) + 1)
+    return [text for stretch in stretches for text in column.at(stretch)]

@@ -43,7 +43,8 @@ class Feeds:
 class Wanted:
     """The daily run is `live`: it also wants what is out now.
 
-    It is `frugal` too: it takes each source's cheapest history, and never a bulky one.
+    It is `frugal` too: it takes each source's cheapest history, and never a bulky one. One that `is_look` wants
+    only what changes within a day.
     """
 
     stations: Sequence[Station]
@@ -53,6 +54,7 @@ class Wanted:
     settings: Settings
     live: bool = False
     frugal: bool = False
+    is_look: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "frugal", self.frugal or self.live)
