@@ -11,7 +11,7 @@ import pandas as pd
 import emos
 from benchmarks.measure import Usage, measured
 from emos.simulation import Simulation
-from tests.support.simulated import write_stations
+from tests.support.simulated import hourly_reports, write_stations
 
 _STATIONS_PER_IMPORT = 7
 
@@ -19,7 +19,9 @@ _STATIONS_PER_IMPORT = 7
 def run() -> None:
     columns = []
     for stations in (14, 140):
-        simulation = Simulation(stations, 1095, dt.date(2023, 1, 1), seed=stations, max_members=51, price_every_hours=1)
+        simulation = Simulation(
+            stations, 1095, dt.date(2023, 1, 1), seed=stations, max_members=5, price_every_hours=1, runs_per_day=4
+        )
         with TemporaryDirectory() as folder:
             columns.append(_measure(simulation, Path(folder)))
     print("| | 14 stations | 140 stations |\n|---|---|---|")
@@ -32,9 +34,11 @@ def imported(simulation: Simulation, data: Path) -> tuple[Usage, int]:
     usages, rows = [], 0
     for first in range(0, simulation.stations, _STATIONS_PER_IMPORT):
         parts = [simulation.station_tables(number) for number in range(first, first + _STATIONS_PER_IMPORT)]
-        for name in parts[0]:
-            pd.concat([part[name] for part in parts], ignore_index=True).to_parquet(data / f"{name}.parquet")
-        rows += sum(len(table) for part in parts for table in part.values())
+        tables = {name: pd.concat([part[name] for part in parts], ignore_index=True) for name in parts[0]}
+        tables["reports"] = hourly_reports(tables["observations"], simulation.station_table())
+        for name, table in tables.items():
+            table.to_parquet(data / f"{name}.parquet")
+        rows += sum(map(len, tables.values()))
         usages.append(measured(data, ["import", *data.glob("*.parquet")]))
     return Usage(sum(one.seconds for one in usages), max(one.megabytes for one in usages)), rows
 

@@ -39,6 +39,7 @@ class Simulation:
     max_members: int = 11
     market_error_c: float = 0.25
     price_every_hours: int = 6
+    runs_per_day: int = 1
 
     @property
     def last(self) -> dt.date:
@@ -61,7 +62,7 @@ class Simulation:
         noise = np.clip(scale * random.standard_t(_NU, self.days), -15, 15)
         observed = whole_degrees(centre + noise, unit)
 
-        forecasts = _forecasts(random, dates, centre, scale, self.max_members)
+        forecasts = _forecasts(random, dates, centre, scale, self.max_members, self.runs_per_day)
         width = 2 if unit == "F" else 1
         lows = whole_degrees(centre + random.normal(0, 1, self.days), unit)[:, None] + width * np.arange(-5, _BINS - 5)
         highs = lows + width - 1
@@ -99,18 +100,18 @@ class Simulation:
 
 
 def _forecasts(
-    random: np.random.Generator, dates: Array, centre: Array, scale: Array, max_members: int
+    random: np.random.Generator, dates: Array, centre: Array, scale: Array, max_members: int, runs_per_day: int
 ) -> pd.DataFrame:
     tables = []
     shared_error = 0.3 * random.standard_normal(len(dates))
     for source, (members, error) in _SOURCES.items():
         members = min(members, max_members)
         bias = random.normal(0, 1.2) + 0.3 * _persistent(random, len(dates), 0.98)
-        for days_ahead in (1, 2, 3):
+        for days_ahead in np.arange(1, 3 * runs_per_day + 1) / runs_per_day:
             growth = 0.75 + 0.25 * days_ahead
             mean = centre + bias + growth * (shared_error + error * random.standard_normal(len(dates)))
             spread = (members > 1) * growth * 0.7 * scale[:, None] * random.standard_normal((len(dates), members))
-            init_time = (dates - days_ahead * DAY).repeat(members)
+            init_time = (dates - round(24 * days_ahead) * HOUR).repeat(members)
             columns = {"date": dates.repeat(members), "source": source, "tmax": (mean[:, None] + spread).ravel()}
             times = {"init_time": in_utc(init_time), "available_at": in_utc(init_time + 8 * HOUR)}
             tables.append(pd.DataFrame(columns | times | {"member": np.tile(np.arange(members), len(dates))}))

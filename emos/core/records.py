@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from emos.core.arrays import ratio
+from emos.core.arrays import Array, ratio
 from emos.core.targets import TMAX
 
 LABEL = "str"
@@ -113,6 +113,8 @@ class Records:
     predictors: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["predictors"]))
     rises: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["rises"]))
     set_aside: pd.DataFrame = field(default_factory=lambda: empty(SET_ASIDE))
+    # What screening set each observation against, in the order in which they were read.
+    forecast_ranges: Array = field(default_factory=lambda: np.zeros((0, 4)))
     target: str = TMAX.name
 
     def __post_init__(self) -> None:

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from emos.core.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -20,3 +23,8 @@ class Target:
 TMAX = Target("tmax", "high", np.maximum, 1, ((10, 18),))
 TMIN = Target("tmin", "low", np.minimum, -1, ((0, 9), (18, 25)))
 TARGETS = {target.name: target for target in (TMAX, TMIN)}
+
+
+def signs_of(names: ArrayLike) -> Array:
+    """For a column of targets' names."""
+    return np.where(np.asarray(names == TMIN.name), float(TMIN.sign), float(TMAX.sign))

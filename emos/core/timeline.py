@@ -138,6 +138,8 @@ def learning_clock(clock: dt.time) -> dt.time:
 
 
 NOON = Schedule(dt.time(12))
+# All but that of the one instant of midnight.
+LEARNING_CLOCKS = tuple(sorted({learning_clock(dt.time(hour, 30)) for hour in range(24)}))
 _A_MONDAY = np.datetime64("1970-01-05", "us")
 _MIDNIGHT = dt.datetime.combine(dt.date.min, dt.time(0))
 # Between them they have every offset from UTC that a zone has had or plans.

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from emos.core.arrays import Array, ratio
+from emos.core.targets import signs_of
 from emos.core.units import to_celsius, whole_degrees
 from emos.distributions.kernels import (
     FAMILIES,
@@ -30,7 +31,8 @@ class Forecast:
     """Location-scale distributions of a temperature, one to a row. Arguments hold one value a row, or one for all.
 
     `family` holds positions in `FAMILIES`. `floor_c` is the day's highest report so far, or NaN, and
-    `chance_of_less` is how often this station's day has ended below such a report.
+    `chance_of_less` is how often this station's day has ended below such a report. A low is the mirror
+    image of a high: its `sign` is −1, and its floor is the lowest report, which it seldom ends above.
     """
 
     mu_c: Array
@@ -39,10 +41,11 @@ class Forecast:
     family: Array
     floor_c: Array
     chance_of_less: Array
+    sign: Array
 
     @classmethod
     def of(cls, table: pd.DataFrame) -> "Forecast":
-        """From a table with these columns, of which the last two may be absent."""
+        """From a table with these columns, of which the floor's may be absent. `target` gives the sign."""
         absent = np.full(len(table), np.nan)
         codes, names = pd.factorize(table["family"])
         return cls(
@@ -52,6 +55,7 @@ class Forecast:
             family=np.array([FAMILIES.index(name) for name in names], int)[codes],
             floor_c=np.asarray(table.get("floor_c", absent), float),
             chance_of_less=np.asarray(table.get("chance_of_less", absent), float),
+            sign=signs_of(table["target"]) if "target" in table else np.ones(len(table)),
         )
 
     def __len__(self) -> int:
@@ -67,7 +71,7 @@ class Forecast:
     @property
     def centre_c(self) -> Array:
         """The median."""
-        return np.asarray(np.fmax(self.mu_c, self.floor_c))
+        return self._held_to_floor(self.mu_c)
 
     @property
     def spread_c(self) -> Array:
@@ -76,17 +80,15 @@ class Forecast:
 
     def cdf(self, celsius: ArrayLike) -> Array:
         """The chance of at most this temperature. What lay below the floor moves onto it, but for a little."""
-        values = self._cdf_without_floor(celsius)
         if np.isnan(self.floor_c).all():
-            return values
-        kept_below = np.minimum(1, ratio(LEAST_CHANCE_OF_LESS, self._cdf_without_floor(self.floor_c), 1.0))
-        values = np.where(np.less(celsius, self.floor_c), values * kept_below, values)
-        return np.asarray(np.fmax(values, self._cdf_if_the_report_falls(celsius)))
+            return self._cdf_without_floor(celsius)
+        of_highs = self._as_highs()._cdf_of_highs(self.sign * np.asarray(celsius))
+        return np.where(self.sign > 0, of_highs, 1 - of_highs)
 
     def quantile(self, level: ArrayLike) -> Array:
-        """Never below the floor."""
+        """Never past the floor."""
         z = self._by_family(standard_quantile, np.broadcast_to(level, len(self)))
-        return np.asarray(np.fmax(self.mu_c + self.sigma_c * z, self.floor_c))
+        return self._held_to_floor(self.mu_c + self.sigma_c * z)
 
     def edge_cdfs(self, low: ArrayLike, high: ArrayLike, unit: ArrayLike) -> tuple[Array, Array]:
         """F(low − ½) and F(high + ½), for a bin of inclusive whole degrees."""
@@ -103,7 +105,21 @@ class Forecast:
 
     def crps(self, observed_c: ArrayLike) -> Array:
         """∫ (F(x) − 1{x ≥ observed})² dx in °C, with all that lay below a floor taken to be on it."""
-        observed_c = np.asarray(observed_c, float)
+        return self._as_highs()._crps_of_highs(self.sign * np.asarray(observed_c, float))
+
+    def _as_highs(self) -> "Forecast":
+        return replace(self, mu_c=self.sign * self.mu_c, floor_c=self.sign * self.floor_c, sign=np.ones(len(self)))
+
+    def _held_to_floor(self, celsius: Array) -> Array:
+        return np.asarray(self.sign * np.fmax(self.sign * celsius, self.sign * self.floor_c))
+
+    def _cdf_of_highs(self, celsius: Array) -> Array:
+        values = self._cdf_without_floor(celsius)
+        kept_below = np.minimum(1, ratio(LEAST_CHANCE_OF_LESS, self._cdf_without_floor(self.floor_c), 1.0))
+        values = np.where(celsius < self.floor_c, values * kept_below, values)
+        return np.asarray(np.fmax(values, self._cdf_if_the_report_falls(celsius)))
+
+    def _crps_of_highs(self, observed_c: Array) -> Array:
         raised_c = np.where(self.floor_c > observed_c, self.floor_c, observed_c)
         scores = self._by_family(lambda *given: standard_crps(*given)[0], self._standardised(raised_c))
         if (floored := ~np.isnan(self.floor_c)).any():

@@ -51,7 +51,7 @@ def backtest(
     outlook = replace(outlook, forecasts=every_lead.table, features=every_lead.features, fits=forecaster.fits)
     outlook = outlook.at_venues(venues, forecaster.stations)
 
-    events = forecaster.listed[0]
+    events = forecaster.markets.listed
     watched = len(events.loc[events["date"].isin(asked["date"]), ["venue", "station"]].drop_duplicates())
     events = events[events["venue"].isin(venues or events["venue"])].merge(asked[["station", "date"]])
     resolved = resolve(outlook, lead, records, forecaster.stations, watched, events)

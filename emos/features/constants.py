@@ -71,6 +71,12 @@ class Constants:
     scale_clip_scales: float = 5.0
 
     # The same day.
+    reports_memory_days: int = 90
     trend_hours: int = 3
     usual_rise_half_life_days: float = 20
     chance_of_less_least_days: int = 20
+
+    @property
+    def reports_reach_days(self) -> int:
+        """A day's first reports are checked against the last of the day before."""
+        return self.reports_memory_days + 1

@@ -6,18 +6,21 @@ that was later that day. They alone teach, so one history serves any hour, and a
 depend on which others are asked for.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from emos.core.arrays import Array, filled, ratio
+from emos.core.targets import TMAX, Target
 from emos.core.timeline import DAY, count_public, instants, is_public
 from emos.features.constants import Constants, Memory
 from emos.features.decay import decaying_sum
+from emos.features.past import Past, faded_total, last_days
 from emos.features.runs import Runs
 
 
@@ -25,7 +28,7 @@ from emos.features.runs import Runs
 class Rows:
     """[row]: a day's position in the history, its lead, and the moment of deciding.
 
-    `so_far_c` is the day's highest report by then, where reports cover the day so far.
+    `so_far_c` is the day's most extreme report by then, where reports cover the day so far.
     """
 
     day: Array
@@ -56,6 +59,8 @@ class History:
     leads: tuple[int, ...]
     rows: Rows
     constants: Constants
+    target: Target = TMAX
+    past: Past = field(default_factory=Past)
 
     def taught(self, values: Array) -> Array:
         """[lead, day, ...]: the teaching rows of [row, ...] values."""
@@ -69,8 +74,8 @@ class History:
 
     def running_total(self, daily: Array, half_life_days: float) -> Array:
         """[known, ...]: the decaying sum of [day, ...] values after 0, 1, 2… days have become public."""
-        total = decaying_sum(filled(daily[self.arrival_order]), half_life_days)
-        return np.concatenate([np.zeros_like(total[:1]), total])
+        total = self._decaying_sum(filled(daily[self.arrival_order]), half_life_days)
+        return np.concatenate([np.zeros_like(total[:1]), total])[-len(daily) - 1 :]
 
     @cached_property
     def arrival_order(self) -> Array:
@@ -96,24 +101,39 @@ class History:
         A value is shared between the two knots on either side of its horizon, and read back from them.
         """
         knots = self.constants.horizon_knots_days
+        taught = self.taught(values)
+        # [lead, day, sum or weight, ...]
+        counted = np.stack([filled(taught), ~np.isnan(taught)], axis=2)
         total, weight = np.zeros((2, *values.shape))
         for at_knot in np.eye(len(knots)):
             share = filled(np.interp(horizon_days, knots, at_knot))
-            if share.any():
-                taught, shares = self.taught(values), self.taught(share)
-                daily = np.stack(
-                    [(shares * filled(taught)).sum(axis=0), (shares * ~np.isnan(taught)).sum(axis=0)], axis=1
-                )
-                both = self.running_total(daily, memory.half_life_days)[self.known]
-                total += share * both[:, 0]
-                weight += share * both[:, 1]
+            daily = (self.taught(share)[:, :, None] * counted).sum(axis=0)
+            both = self.running_total(daily, memory.half_life_days)[self.known]
+            total += share * both[:, 0]
+            weight += share * both[:, 1]
         return _shrunk(total, weight, memory, prior)
 
     def earlier_mean(self, values: Array, half_life_days: float) -> Array:
         """[row]: the decaying mean of the days before, at the row's own lead. For what needs no observation."""
         day_by_lead = self.taught(values).T
-        total, weight = (decaying_sum(part, half_life_days) for part in (filled(day_by_lead), ~np.isnan(day_by_lead)))
-        return self._of_the_day_before(ratio(total, weight).T)
+        both = self._decaying_sum(np.stack([filled(day_by_lead), ~np.isnan(day_by_lead)], axis=1), half_life_days)
+        return self._of_the_day_before(ratio(both[:, 0], both[:, 1])[-len(self.dates) :].T)
+
+    def earlier_most(self, values: Array, days: int) -> Array:
+        """[row]: the greatest of the values, none of them negative, over that many days before, at the row's lead."""
+        day_by_lead = self.past.before(self.taught(values).T, last_days(days))
+        padded = filled(last_days(len(self.dates) + days - 1)(day_by_lead))
+        return self._of_the_day_before(sliding_window_view(padded, days, axis=0).max(axis=-1).T)
+
+    def verified_median(self, daily: Array, days: int) -> Callable[[], Array]:
+        """[row, ...]: the median of that many of the latest public [day, ...] values. It is slow, and so put off."""
+        arrived = self.past.before(daily[self.arrival_order], last_days(days))
+
+        def median() -> Array:
+            medians = pd.DataFrame(arrived).rolling(days, 1).median()
+            return np.asarray(np.vstack([np.full(daily.shape[1], np.nan), medians])[-len(daily) - 1 :][self.known])
+
+        return median
 
     def day_before(self, values: Array) -> Array:
         """[row, ...]: the values of the day before, at noon of the row's own lead."""
@@ -134,6 +154,9 @@ class History:
             total += values[near].sum(axis=1)
             count += present[near].sum(axis=1)
         return total, count
+
+    def _decaying_sum(self, by_day: Array, half_life_days: float) -> Array:
+        return decaying_sum(self.past.before(by_day, faded_total(half_life_days)), half_life_days)
 
     @cached_property
     def _lead_position(self) -> Array:

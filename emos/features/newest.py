@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from emos.core.arrays import Array, filled, row_medians
 from emos.core.timeline import DAY, HOUR
@@ -33,7 +32,7 @@ def newest(history: History, days_back: int = 0) -> Newest:
     best = runs.best(history.dates[rows.day] - days_back * DAY, rows.decided_at, partial_days=~np.isnan(so_far_c))
     value_c = picked(runs.value, best)
     # A run that began after midnight knows only the rest of the day.
-    value_c = np.where(runs.whole_day[best], value_c, np.maximum(value_c, so_far_c[:, None]))
+    value_c = np.where(runs.whole_day[best], value_c, history.target.extreme(value_c, so_far_c[:, None]))
 
     far = _is_far(history, value_c)
     disputed = far.any(axis=1) & (2 * far.sum(axis=1) >= count_present(value_c))
@@ -59,13 +58,13 @@ def _is_far(history: History, values_c: Array) -> Array:
     constants, sources = history.constants, count_present(values_c)[:, None]
     limit_c = np.where(sources == 2, constants.far_c / 2, constants.far_c)
     distance_c = np.where(sources > 1, values_c - row_medians(values_c), np.nan)
+    daily_c = history.daily(distance_c)
+    median_c = history.verified_median(daily_c, constants.usual_distance_days)
+    is_newcomer = history.verified_sum(daily_c)[1] < constants.probation_days
     # Where every distance is under a quarter of the limit, no correction can carry one past it.
     if not (np.abs(distance_c) > limit_c / 4).any():
         return np.zeros(values_c.shape, bool)
-    daily_c = history.daily(distance_c)
-    medians_c = pd.DataFrame(daily_c[history.arrival_order]).rolling(constants.usual_distance_days, 1).median()
-    usual_c = filled(np.vstack([np.zeros(values_c.shape[1]), medians_c])[history.known])
+    usual_c = filled(median_c())
     corrected_c = values_c - np.clip(usual_c, -constants.largest_usual_distance_c, constants.largest_usual_distance_c)
-    is_newcomer = history.verified_sum(daily_c)[1] < constants.probation_days
     far = np.abs(corrected_c - row_medians(corrected_c)) > limit_c
     return np.asarray(far & (~is_newcomer | (np.abs(distance_c) > limit_c)))

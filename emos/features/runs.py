@@ -1,7 +1,8 @@
 """A station's runs, and which of them a decision may use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,7 @@ class Runs:
     def of(cls, forecasts: pd.DataFrame) -> "Runs":
         available_at, init_time = instants(forecasts["available_at"]), instants(forecasts["init_time"])
         began = np.where(np.isnat(init_time), available_at - UNDOCUMENTED_RUN_DELAY, init_time)
-        source, names = pd.factorize(forecasts["source"].astype(str), sort=True)
+        source, names = pd.factorize(forecasts["source"], sort=True)
         complete = _is_complete(source, available_at, forecasts["members"].to_numpy())
         order = np.lexsort((available_at, began, complete))
         values = [forecasts[name].to_numpy() for name in ("value_c", "variance", "whole_day")]
@@ -44,16 +45,13 @@ class Runs:
         return cls(tuple(names), *(array[order] for array in arrays))
 
     @classmethod
-    def of_predictors(cls, predictors: pd.DataFrame) -> "Runs":
-        """A predictor's values are chosen as a source's are."""
-        named = predictors.rename(columns={"predictor": "source", "value": "value_c"})
-        return cls.of(named.assign(init_time=named["available_at"], members=1, variance=np.nan, whole_day=True))
-
-    @classmethod
-    def of_rises(cls, rises: pd.DataFrame) -> "Runs":
-        """Each local hour stands as a source, in their order."""
-        hours = rises["hour"].astype(str).str.zfill(2)
-        return cls.of_predictors(rises.rename(columns={"value_c": "value"}).assign(predictor=hours))
+    def of_series(cls, rows: pd.DataFrame, name: str, value: str) -> "Runs":
+        """Other values than temperatures are chosen as a source's are. Each `name` stands as a source, in order."""
+        (source, names), at = pd.factorize(rows[name], sort=True), instants(rows["available_at"])
+        unknown, whole_day = np.full(len(rows), np.nan), np.ones(len(rows), bool)
+        arrays = (source, instants(rows["date"]), at, at, at, rows[value].to_numpy(float), unknown, whole_day)
+        order = np.argsort(at, kind="stable")
+        return cls(tuple(map(str, names)), *(array[order] for array in arrays))
 
     @classmethod
     def one_a_day(
@@ -75,13 +73,18 @@ class Runs:
             whole_day,
         )
 
+    def over(self, sources: Sequence[str]) -> "Runs":
+        """The same runs, placed among these sources, which include their own."""
+        positions = np.array([sources.index(name) for name in self.sources], int)
+        return replace(self, sources=tuple(sources), source=positions[self.source])
+
     def best(self, dates: Array, decided_at: Array, partial_days: Array) -> Array:
         """[row, source]: the position of the best run for each date that is public at its decision, or `NO_RUN`.
 
         A run that began after local midnight counts only for the rows marked in `partial_days`.
         """
-        by_date = np.argsort(self.date, kind="stable")
-        first, end = np.searchsorted(self.date[by_date], dates), np.searchsorted(self.date[by_date], dates, "right")
+        by_date, ascending = self._by_date
+        first, end = np.searchsorted(ascending, dates), np.searchsorted(ascending, dates, "right")
         # Every pair of a row and a run for its date.
         row = np.repeat(np.arange(len(dates)), end - first)
         run = by_date[np.arange(len(row)) - np.repeat(np.cumsum(end - first) - end, end - first)]
@@ -89,6 +92,11 @@ class Runs:
         best = np.full(len(dates) * len(self.sources), NO_RUN)
         np.maximum.at(best, row[usable] * len(self.sources) + self.source[run[usable]], run[usable])
         return best.reshape(len(dates), len(self.sources))
+
+    @cached_property
+    def _by_date(self) -> tuple[Array, Array]:
+        order = np.argsort(self.date, kind="stable")
+        return order, self.date[order]
 
 
 def picked(values: Array, best: Array) -> Array:
@@ -100,6 +108,8 @@ def _is_complete(source: Array, available_at: Array, members: Array) -> Array:
     complete = np.ones(len(members), bool)
     for ensemble in np.unique(source[members > 1]):
         rows = np.flatnonzero(source == ensemble)
+        if members[rows].min() >= _COMPLETE_SHARE * members[rows].max():
+            continue
         rows = rows[np.lexsort((-members[rows], available_at[rows]))]
         usual = pd.Series(members[rows], index=available_at[rows]).rolling("7D").max().to_numpy()
         complete[rows] = members[rows] >= _COMPLETE_SHARE * usual

@@ -4,7 +4,6 @@
 """
 
 import numpy as np
-import pandas as pd
 
 from emos.core.arrays import Array, filled, ratio
 from emos.features.blend import consensus, count_present
@@ -13,8 +12,7 @@ from emos.features.history import History
 
 def usual_count(history: History, count: Array) -> Array:
     """K: the most of a [row] count on any recent day at this lead, or today."""
-    day_by_lead = pd.DataFrame(history.taught(count).T).rolling(history.constants.usual_sources_days, 1).max()
-    return np.asarray(np.fmax(history.day_before(day_by_lead.to_numpy().T.ravel()), count))
+    return np.asarray(np.fmax(history.earlier_most(count, history.constants.usual_sources_days), count))
 
 
 def squares(corrected_c: Array, voices: Array) -> Array:

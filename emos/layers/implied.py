@@ -7,12 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from emos.core.arrays import Array, ratio
 from emos.core.ladders import as_matrix
+from emos.distributions.t6 import NU, cdf_and_density
 
-NU = 6.0
 _SD_PER_SCALE = (NU / (NU - 2)) ** 0.5
 # In the market's degrees. A ladder with one sure bin, or all in an open end, says no more than this.
 _LEAST_SCALE, _LARGEST_SCALE = 0.15, 15.0
@@ -58,6 +57,5 @@ def implied(ladders: pd.DataFrame) -> Implied:
 def _bins_and_slopes(edges: Array, centre: Array, scale: Array) -> tuple[Array, Array]:
     """Each bin's probability, and its [2, event, bin] derivatives by the centre in scales and by the log scale."""
     z = (edges - centre[:, None]) / scale[:, None]
-    density = (1 + z**2 / NU) ** (-(NU + 1) / 2) / (np.sqrt(NU) * special.beta(0.5, NU / 2))
-    below, above = special.stdtr(NU, z)
+    (below, above), density = cdf_and_density(z)
     return above - below, -np.diff([density, density * np.where(np.isinf(z), 0, z)], axis=1)[:, 0]

@@ -6,6 +6,7 @@ What is still to come is a Student-t, which the forecast censors at that report:
 
 It starts from the day-ahead forecast (β and γ at their centres) and never feeds back into it.
 Its parameters are for one time of day, and maximise the likelihood of the observed whole degree.
+A low is the same with every temperature negated.
 """
 
 from dataclasses import dataclass
@@ -14,15 +15,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
-from scipy import special
 
 from emos.core.arrays import Array
 from emos.core.units import to_celsius, whole_degrees
+from emos.distributions.t6 import NU, cdf_and_density
 from emos.model.curvature import Curvature
 from emos.model.equations import MIN_SIGMA_C
 from emos.model.optimise import minimise
 
-NU = 6.0
 MIN_ROWS = 30
 # In nats of total log loss.
 _RIDGE = 8.0
@@ -39,66 +39,71 @@ class RestOfDay(BaseModel):
     converged: bool
     mean: dict[str, float]
     scale: dict[str, float]
+    sign: int = 1
 
     def predict(self, day_ahead: pd.DataFrame, floor_c: pd.Series, signs: pd.DataFrame) -> pd.DataFrame:
         """`mu_c`, `sigma_c` and `nu`."""
-        mean_terms, scale_terms = _terms(day_ahead, floor_c, signs)
-        mu_c = floor_c + mean_terms[list(self.mean)] @ np.array(list(self.mean.values()))
-        sigma_c = MIN_SIGMA_C + np.exp(scale_terms[list(self.scale)] @ np.array(list(self.scale.values())))
+        mean_terms, scale_terms = _terms(day_ahead, floor_c, signs, self.sign)
+        mu_c = floor_c + self.sign * sum(beta * mean_terms[name] for name, beta in self.mean.items())
+        sigma_c = MIN_SIGMA_C + np.exp(sum(gamma * scale_terms[name] for name, gamma in self.scale.items()))
         return pd.DataFrame({"mu_c": mu_c, "sigma_c": sigma_c, "nu": NU})
 
     def parts(
         self, day_ahead: pd.DataFrame, floor_c: pd.Series, signs: pd.DataFrame
     ) -> tuple[dict[str, float], dict[str, float]]:
         """For one row: how far each term moves μ from the day-ahead μ, and σ once each term is applied."""
-        x, z = (terms.iloc[0] for terms in _terms(day_ahead, floor_c, signs))
+        x, z = (pd.DataFrame(terms).iloc[0] for terms in _terms(day_ahead, floor_c, signs, self.sign))
         # floor + β·excess = day-ahead μ + (β − 1)·excess
-        moves_c = {name: (beta - _CENTRES.get(name, 0.0)) * x[name] for name, beta in self.mean.items()}
+        moves_c = {name: self.sign * (beta - _CENTRES.get(name, 0.0)) * x[name] for name, beta in self.mean.items()}
         names = sorted(self.scale, key=lambda name: name not in _CENTRES)
         sigmas_c = MIN_SIGMA_C + np.exp(np.cumsum([self.scale[name] * z[name] for name in names]))
         return moves_c, dict(zip(names, sigmas_c.tolist(), strict=True))
 
 
-def fit_rest_of_day(days: pd.DataFrame, signs: pd.DataFrame) -> RestOfDay:
+def fit_rest_of_day(days: pd.DataFrame, signs: pd.DataFrame, sign: int) -> RestOfDay:
     """`days` has the day-ahead `mu_c` and `sigma_c`, and `floor_c`, `observed_c` and `unit`."""
-    mean_terms, scale_terms = _terms(days, days["floor_c"], signs)
-    floor, degree = (whole_degrees(days[name], days["unit"]) for name in ("floor_c", "observed_c"))
+    mean_terms, scale_terms = _terms(days, days["floor_c"], signs, sign)
+    floor, degree = (whole_degrees(sign * days[name], days["unit"]) for name in ("floor_c", "observed_c"))
     edges = np.stack([np.where(degree > floor, degree - 0.5, -np.inf), np.maximum(degree, floor) + 0.5])
-    edges_c = np.stack([to_celsius(edge, days["unit"]) for edge in edges]) - days["floor_c"].to_numpy()
+    edges_c = np.stack([to_celsius(edge, days["unit"]) for edge in edges]) - sign * days["floor_c"].to_numpy()
     centre = np.array([_CENTRES.get(name, 0.0) for name in (*mean_terms, *scale_terms)])
-    best = minimise(_Likelihood(mean_terms.to_numpy().T, scale_terms.to_numpy().T, edges_c, centre))
-    mean, scale = np.split(best.point, [mean_terms.shape[1]])
+    best = minimise(_Likelihood(np.stack([*mean_terms.values()]), np.stack([*scale_terms.values()]), edges_c, centre))
+    mean, scale = np.split(best.point, [len(mean_terms)])
     return RestOfDay(
         rows=len(days),
         converged=best.converged,
         mean=dict(zip(mean_terms, mean.tolist(), strict=True)),
         scale=dict(zip(scale_terms, scale.tolist(), strict=True)),
+        sign=sign,
     )
 
 
-def _terms(day_ahead: pd.DataFrame, floor_c: pd.Series, signs: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _terms(
+    day_ahead: pd.DataFrame, floor_c: pd.Series, signs: pd.DataFrame, sign: int
+) -> tuple[dict[str, Array], dict[str, Array]]:
     """x and z. The excess is how far the day-ahead forecast lies above the floor."""
-    excess_c = day_ahead["mu_c"] - floor_c
-    still_expected_c, fallen_c = excess_c.clip(lower=0), signs["fall"].clip(lower=0)
+    excess_c, sigma_c = sign * (day_ahead["mu_c"].to_numpy() - floor_c.to_numpy()), day_ahead["sigma_c"].to_numpy()
+    seen = {str(name): column.to_numpy() for name, column in signs.items()}
+    still_expected_c, fallen_c = np.maximum(excess_c, 0), np.maximum(seen["fall"], 0)
     mean_terms = {
-        "constant": 1.0,
+        "constant": np.ones(len(signs)),
         "excess": excess_c,
         "positive excess": still_expected_c,
-        **signs,
+        **seen,
         "log fall": np.log1p(fallen_c),
         # Late in the day, or where little usually comes, the day-ahead forecast says less.
-        "excess × log usual rise": excess_c * np.log1p(signs["usual rise"]),
-        "excess × day-ahead scale": excess_c * day_ahead["sigma_c"],
-        "log usual rise": np.log(signs["usual rise"] + _LEAST_RISE_C),
+        "excess × log usual rise": excess_c * np.log1p(seen["usual rise"]),
+        "excess × day-ahead scale": excess_c * sigma_c,
+        "log usual rise": np.log(seen["usual rise"] + _LEAST_RISE_C),
     }
     scale_terms = {
-        "unit scale": 1.0,
-        "day-ahead scale": np.log(day_ahead["sigma_c"]),
+        "unit scale": np.ones(len(signs)),
+        "day-ahead scale": np.log(sigma_c),
         "log excess": np.log1p(still_expected_c),
         "log fall": np.log1p(fallen_c),
-        "log usual rise": np.log1p(signs["usual rise"]),
+        "log usual rise": np.log1p(seen["usual rise"]),
     }
-    return pd.DataFrame(mean_terms), pd.DataFrame(scale_terms)
+    return mean_terms, scale_terms
 
 
 @dataclass(frozen=True)
@@ -129,10 +134,7 @@ class _Likelihood:
         learned_c = np.exp(np.clip(scale @ self.scale_terms, -10, 10))
         sigma_c = MIN_SIGMA_C + learned_c
         z = np.where(self._is_open, 0, (self.edges_c - mean @ self.mean_terms) / sigma_c)
-        below, above = np.where(self._is_open, 0, special.stdtr(NU, z))
-        density = np.where(
-            self._is_open, 0, (1 + z**2 / NU) ** (-(NU + 1) / 2) / (np.sqrt(NU) * special.beta(0.5, NU / 2))
-        )
+        (below, above), density = np.where(self._is_open, 0, cdf_and_density(z))
         probability = above - below + _LEAST_PROBABILITY
         by_mu = (density[1] - density[0]) / (sigma_c * probability)
         by_log_scale = (density[1] * z[1] - density[0] * z[0]) * learned_c / (sigma_c * probability)

@@ -9,17 +9,11 @@ import pandas as pd
 
 from emos.core.arrays import Array
 from emos.core.ladders import numbered
-from emos.core.quotes import MAX_PRICE_AGE, quoted_ladders, with_winners
 from emos.core.records import DATE, FORECAST, FORECAST_BIN, FORECAST_KEY, LAYERED, require_columns
 from emos.core.stations import Station, Stations
 from emos.core.timeline import (
-    DAY,
-    LAYERS_MEMORY,
-    NOON,
     Schedule,
-    day_range,
     instants,
-    is_public,
     learning_clock,
     period_start,
 )
@@ -27,7 +21,7 @@ from emos.core.units import to_celsius, whole_degrees
 from emos.distributions.forecast import Forecast
 from emos.features.table import Features
 from emos.layers.confidence import source_disagreement
-from emos.layers.stack import Layers, Learner, PastEvents
+from emos.layers.stack import Layers
 from emos.model.fit import Fit
 from emos.pipeline.epoch import Epoch, Forecasts
 from emos.pipeline.forecaster import TRAINING_LEADS, Forecaster
@@ -82,18 +76,18 @@ def make_outlook(forecaster: Forecaster, wanted: pd.DataFrame, *, plain_bins: bo
     parts, ladders = [], []
     for epoch, rows in forecaster.by_epoch(wanted):
         parts.append(forecasts := epoch.forecast(rows, forecaster.schedule))
-        bins = _market_bins(forecaster, forecasts.table)
+        bins = forecaster.markets.bins(forecasts.table)
         if plain_bins:
             bins = _with_plain_ladders(bins, forecasts.table)
         bins = with_disagreement(bins, forecasts)
         layered = [pd.DataFrame(columns=LAYERED, dtype=float).assign(layers="")]
-        for _, at_lead in bins.groupby("lead"):
-            for learned, served in _layers_for(at_lead, forecaster, epoch):
-                layers[learned.id] = learned
-                layered.append(learned.apply(served).assign(layers=learned.id))
+        for learned, served in _layers_for(bins, forecaster.schedule, epoch):
+            layers[learned.id] = learned
+            layered.append(learned.apply(served).assign(layers=learned.id))
         ladders.append(bins.join(pd.concat(layered)))
     joined = Forecasts.joined(parts)
-    fits = {name: forecaster.fits[name] for name in joined.table["fit"].unique()}
+    used = set(joined.table["fit"].unique())
+    fits = {name: fit for name, fit in forecaster.fits.items() if name in used}
     return Outlook(joined.table, joined.features, numbered(pd.concat(ladders), [*FORECAST_KEY, "venue"]), fits, layers)
 
 
@@ -131,19 +125,6 @@ def plain_ladders(forecasts: pd.DataFrame, key: list[str]) -> pd.DataFrame:
     return numbered(forecasts.iloc[row].assign(low=low, high=high), key)
 
 
-def _market_bins(forecaster: Forecaster, forecasts: pd.DataFrame, *, only_priced: bool = False) -> pd.DataFrame:
-    """With `only_priced`, the older prices, which could only say why a ladder has no market, are not read."""
-    prices, (listed, event_of_price) = forecaster.records.prices, forecaster.listed
-    events = listed.reset_index(names="position").merge(forecasts[[*FORECAST_KEY, "decided_at"]])
-    decided_at = np.full(len(listed), np.datetime64("NaT", "us"))
-    decided_at[events.pop("position")] = instants(events["decided_at"])
-    age = decided_at[event_of_price] - instants(prices["time"])
-    prices = prices[
-        is_public(instants(prices["time"]), decided_at[event_of_price]) & ((age <= MAX_PRICE_AGE) | (not only_priced))
-    ]
-    return quoted_ladders(prices, events).merge(forecasts.drop(columns=["unit", "decided_at"]), "left", on=FORECAST_KEY)
-
-
 def _with_plain_ladders(bins: pd.DataFrame, forecasts: pd.DataFrame) -> pd.DataFrame:
     listed = pd.MultiIndex.from_frame(bins.loc[bins["whole"], FORECAST_KEY])
     unlisted = forecasts[~pd.MultiIndex.from_frame(forecasts[FORECAST_KEY]).isin(listed)]
@@ -153,27 +134,12 @@ def _with_plain_ladders(bins: pd.DataFrame, forecasts: pd.DataFrame) -> pd.DataF
     return numbered(pd.concat([bins[bins["whole"]], plain]), [*FORECAST_KEY, "venue"])
 
 
-def _layers_for(bins: pd.DataFrame, forecaster: Forecaster, epoch: Epoch) -> Iterator[tuple[Layers, pd.DataFrame]]:
-    """The layers for one lead's bins, each with the bins that it serves.
-
-    They learn from the same past whatever is asked for, so that no forecast depends on where a backtest
-    began. That past is replayed on fits at landmarks. Its features are still daily, and they move a forecast.
-    """
-    lead, cutoffs = int(bins["lead"].iloc[0]), period_start(instants(bins["decided_at"]), 1)
-    wanted = forecaster.every_station(day_range(cutoffs.min() - LAYERS_MEMORY - 7 * DAY, cutoffs.max()), lead)
-    at_noon = epoch.forecast(wanted, NOON, refit_daily=False, with_reports=False)
-    observed = at_noon.table[at_noon.table["observed_c"].notna()]
-    centres_c = at_noon.features.corrected_c.loc[observed.index].to_numpy(float)
-    # Same-day forecasts are cut off by the day's reports, which a map of classes knows nothing of.
-    learner = Learner(observed, centres_c, lead, recalibrate=forecaster.recipe.is_adaptive and lead > 0)
-
-    priced = wanted.merge(forecaster.listed[0][["station", "date"]].drop_duplicates())
-    clocks = epoch.local_clocks(bins, forecaster.schedule).map(learning_clock)
-    for clock, rows in bins.groupby(clocks).indices.items():
-        past = _market_bins(
-            forecaster, epoch.forecast(priced, Schedule(clock), refit_daily=False).table, only_priced=True
-        )
-        past = with_winners(past[past["p_market"].notna()], forecaster.records.results, forecaster.stations)
-        events = PastEvents(past[past["won"].notna()])
-        for cutoff in np.unique(cutoffs[rows]):
-            yield learner.at(cutoff, events), bins.iloc[rows[cutoffs[rows] == cutoff]]
+def _layers_for(bins: pd.DataFrame, schedule: Schedule, epoch: Epoch) -> Iterator[tuple[Layers, pd.DataFrame]]:
+    """Each set of layers, with the bins that it serves."""
+    cutoffs = period_start(instants(bins["decided_at"]), 1)
+    clocks = epoch.local_clocks(bins, schedule)
+    clocks = clocks.map({clock: learning_clock(clock) for clock in set(clocks)})
+    for (lead, clock), rows in bins.groupby(["lead", clocks]).indices.items():
+        distinct = np.unique(cutoffs[rows])
+        for cutoff, layers in zip(distinct, epoch.layers_at(distinct, int(lead), clock), strict=True):
+            yield layers, bins.iloc[rows[cutoffs[rows] == cutoff]]

@@ -1,16 +1,17 @@
 """From the store to the `Records` that the science reads."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+import datetime as dt
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from emos.core.arrays import Array
 from emos.core.errors import InputError
-from emos.core.quotes import MAX_PRICE_AGE
-from emos.core.records import BIN, COLUMNS, Records, empty
+from emos.core.records import COLUMNS, Records, empty
 from emos.core.settlement.metar import spikes
 from emos.core.settlement.screening import NAMED_FOR, screened
 from emos.core.stations import Stations
@@ -18,9 +19,21 @@ from emos.core.targets import TMAX
 from emos.core.timeline import LAYERS_REACH, Schedule, instants
 from ingest.store import schema
 from ingest.store.positions import moved
+from ingest.store.prices import last_before_decisions
 from ingest.store.tables import Snapshot
 
 IMPORTED_SUFFIX = "-imported"
+
+
+@dataclass(frozen=True)
+class Recent:
+    """How to read only the last days. The rest is what a reading of the whole store found."""
+
+    runs_from: np.datetime64
+    reports_from: np.datetime64
+    last: np.datetime64
+    forecast_ranges: Array
+    fetched_names: Collection[str]
 
 
 def load_records(
@@ -32,22 +45,67 @@ def load_records(
     first: np.datetime64 | None = None,
     last: np.datetime64 | None = None,
     target: str = TMAX.name,
+    learning_clocks: Collection[dt.time] = (),
 ) -> Records:
-    """All forecasts and observations, and the prices needed to forecast the dates `first` to `last`."""
-    history, reports = _screened_history(snapshot, stations, target), read_reports(snapshot)
-    zones = {stations[icao].timezone for icao in history.forecasts["station"].unique()}
-    near = partial(_near_decisions, stations=stations, zones=zones, schedule=schedule, leads=leads, listed_from=first)
-    since = None if first is None else first - LAYERS_REACH
-    prices = snapshot.read(
-        schema.PRICES, list(COLUMNS["prices"]), first=since, last=last, reduce=lambda rows: near(_of(target, rows))
+    """All forecasts and observations, and the prices needed to forecast the dates `first` to `last`.
+
+    Those are the prices at the schedule's own learning clocks, and at any others given.
+    """
+    records = _weather(snapshot, stations, target, first)
+    zones = {stations[icao].timezone for icao in records.forecasts["station"].unique()}
+    schedules = {schedule, *map(Schedule, set(learning_clocks).union(*map(schedule.learning_clocks, zones)))}
+    near = partial(last_before_decisions, stations=stations, schedules=schedules, leads=leads, listed_from=first)
+    return _with_prices(snapshot, records, stations, near, None if first is None else first - LAYERS_REACH, last)
+
+
+def load_recent(
+    snapshot: Snapshot,
+    stations: Stations,
+    schedule: Schedule,
+    leads: Sequence[int],
+    first: np.datetime64,
+    target: str,
+    recent: Recent,
+) -> Records:
+    """All observations and results, but only recent weather, and the prices of the dates from `first` on."""
+    near = partial(last_before_decisions, stations=stations, schedules=[schedule], leads=leads, listed_from=first)
+    return _with_prices(
+        snapshot, _weather(snapshot, stations, target, first, recent), stations, near, first, recent.last
     )
-    recent = reports if first is None else reports[instants(reports["time"]) >= first - NAMED_FOR]
+
+
+def _weather(
+    snapshot: Snapshot, stations: Stations, target: str, first: np.datetime64 | None, recent: Recent | None = None
+) -> Records:
     away = moved(snapshot, stations.values())
-    predictors, rises = read_predictors(snapshot, away), snapshot.read(schema.RISES, reduce=partial(_of, target))
-    whole = replace(
-        history, prices=prices, reports=reports, predictors=predictors, rises=rises[~rises["station"].isin(away)]
+    history = _screened_history(snapshot, stations, target, away, recent)
+    reports = read_reports(snapshot, recent.reports_from, recent.last) if recent else read_reports(snapshot)
+    rises = snapshot.read(schema.RISES, **_dates(recent), reduce=partial(_of, target))
+    predictors = read_predictors(snapshot, away, recent)
+    whole = replace(history, reports=reports, predictors=predictors, rises=rises[~rises["station"].isin(away)])
+    return _with_spikes(
+        whole, reports if first is None else reports[instants(reports["time"]) >= first - NAMED_FOR], stations
     )
-    return _with_spikes(whole, recent, stations)
+
+
+def _with_prices(
+    snapshot: Snapshot,
+    records: Records,
+    stations: Stations,
+    needed: Callable[[pd.DataFrame], pd.DataFrame],
+    first: np.datetime64 | None,
+    last: np.datetime64 | None,
+) -> Records:
+    def reduce(prices: pd.DataFrame) -> pd.DataFrame:
+        require_known(prices, stations)
+        return needed(_of(records.target, prices))
+
+    prices = snapshot.read(schema.PRICES, list(COLUMNS["prices"]), first=first, last=last, reduce=reduce)
+    return replace(records, prices=prices)
+
+
+def _dates(recent: Recent | None) -> dict[str, Any]:
+    return {"first": recent.runs_from, "last": recent.last} if recent else {}
 
 
 def prices_within(snapshot: Snapshot, windows: pd.DataFrame) -> pd.DataFrame:
@@ -68,7 +126,8 @@ def load_history(
     snapshot: Snapshot, stations: Stations, reports_from: np.datetime64 | None = None, target: str = TMAX.name
 ) -> Records:
     """Forecasts, observations and results, with the reports since `reports_from` that were set aside."""
-    return _with_spikes(_screened_history(snapshot, stations, target), read_reports(snapshot, reports_from), stations)
+    history = _screened_history(snapshot, stations, target, moved(snapshot, stations.values()))
+    return _with_spikes(history, read_reports(snapshot, reports_from), stations)
 
 
 def _of(target: str, rows: pd.DataFrame) -> pd.DataFrame:
@@ -76,16 +135,18 @@ def _of(target: str, rows: pd.DataFrame) -> pd.DataFrame:
     return rows if wanted.all() else rows[wanted].reset_index(drop=True)
 
 
-def _screened_history(snapshot: Snapshot, stations: Stations, target: str) -> Records:
+def _screened_history(
+    snapshot: Snapshot, stations: Stations, target: str, away: Collection[str], recent: Recent | None = None
+) -> Records:
     records = Records(
-        read_forecasts(snapshot, moved(snapshot, stations.values()), target),
+        read_forecasts(snapshot, away, target, recent),
         snapshot.read(schema.OBSERVATIONS, list(COLUMNS["observations"]), reduce=partial(_of, target)),
         results=snapshot.read(schema.RESULTS, list(COLUMNS["results"]), reduce=partial(_of, target)),
         target=target,
     )
     for rows in (records.forecasts, records.observations, records.results):
         require_known(rows, stations)
-    return screened(records, stations)
+    return screened(records, stations, recent.forecast_ranges if recent else None)
 
 
 def _with_spikes(records: Records, reports: pd.DataFrame, stations: Stations) -> Records:
@@ -93,23 +154,29 @@ def _with_spikes(records: Records, reports: pd.DataFrame, stations: Stations) ->
     return replace(records, set_aside=pd.concat([records.set_aside, spikes(reports, stations)], ignore_index=True))
 
 
-def read_forecasts(snapshot: Snapshot, moved_stations: Collection[str] = (), target: str = TMAX.name) -> pd.DataFrame:
-    forecasts = snapshot.read(schema.FORECASTS, reduce=partial(_of, target))
-    return _imports_apart(forecasts, "source", forecasts.pop("imported"), moved_stations)
+def read_forecasts(
+    snapshot: Snapshot, moved_stations: Collection[str] = (), target: str = TMAX.name, recent: Recent | None = None
+) -> pd.DataFrame:
+    forecasts = snapshot.read(schema.FORECASTS, **_dates(recent), reduce=partial(_of, target))
+    return _imports_apart(forecasts, "source", forecasts.pop("imported"), moved_stations, recent)
 
 
-def read_predictors(snapshot: Snapshot, moved_stations: Collection[str] = ()) -> pd.DataFrame:
-    predictors = snapshot.read(schema.PREDICTORS)
-    return _imports_apart(predictors, "predictor", predictors.pop(schema.IMPORT_NUMBER) > 0, moved_stations)
+def read_predictors(
+    snapshot: Snapshot, moved_stations: Collection[str] = (), recent: Recent | None = None
+) -> pd.DataFrame:
+    predictors = snapshot.read(schema.PREDICTORS, **_dates(recent))
+    return _imports_apart(predictors, "predictor", predictors.pop(schema.IMPORT_NUMBER) > 0, moved_stations, recent)
 
 
-def _imports_apart(rows: pd.DataFrame, name: str, imported: pd.Series, moved_stations: Collection[str]) -> pd.DataFrame:
+def _imports_apart(
+    rows: pd.DataFrame, name: str, imported: pd.Series, moved_stations: Collection[str], recent: Recent | None
+) -> pd.DataFrame:
     """An imported series that bears a fetched one's name stays its own. What was fetched elsewhere is left out."""
     if moved_stations:
         kept = imported | ~rows["station"].isin(moved_stations)
         rows, imported = rows[kept], imported[kept]
-    if imported.any() and (clashes := imported & rows[name].isin(rows.loc[~imported, name].unique())).any():
-        rows.loc[clashes, name] += IMPORTED_SUFFIX
+    if imported.any() and len(fetched := recent.fetched_names if recent else rows.loc[~imported, name].unique()):
+        rows.loc[imported & rows[name].isin(fetched), name] += IMPORTED_SUFFIX
     return rows
 
 
@@ -127,26 +194,3 @@ def require_known(rows: pd.DataFrame, stations: Stations) -> None:
             f"The store has data for {', '.join(unknown)}, which stations.yaml in the data folder no "
             "longer lists. Put the entry back, or use `emos remove --station`."
         )
-
-
-def _near_decisions(
-    prices: pd.DataFrame,
-    stations: Stations,
-    zones: Collection[str],
-    schedule: Schedule,
-    leads: Sequence[int],
-    listed_from: np.datetime64 | None,
-) -> pd.DataFrame:
-    """Hourly prices for years would not fit in memory. Each bin's first price shows that it was listed."""
-    require_known(prices, stations)
-    time, dates = instants(prices["time"]), instants(prices["date"])
-    near = np.zeros(len(prices), bool)
-    schedules = {schedule, *(Schedule(clock) for zone in zones for clock in schedule.learning_clocks(zone))}
-    for icao, rows in prices.groupby("station").indices.items():
-        days, day = np.unique(dates[rows], return_inverse=True)
-        for one, lead in product(schedules, leads):
-            age = one.decisions(days, lead, stations[icao].timezone)[day] - time[rows]
-            near[rows] |= (age >= np.timedelta64(0)) & (age <= MAX_PRICE_AGE)
-    listed = prices if listed_from is None else prices[dates >= listed_from]
-    near[listed.groupby(list(BIN), sort=False)["time"].idxmin().to_numpy(int)] = True
-    return prices[near]

@@ -144,6 +144,6 @@ def test_the_chance_of_less_adds_two_shares_and_is_never_nil():
     past = history(4)
     outcomes = same_day.Outcomes(np.array([9.0, 8, 9, 9]), past.observed_at, np.array([0.0, 1, 0, 0]), past.observed_at)
     found = same_day.chance_of_less(
-        np.array([9.0, 9, 9, NAN]), past.rows.decided_at, outcomes, Constants(chance_of_less_least_days=10)
+        np.array([0.0, -1, 0, NAN]), past.rows.decided_at, outcomes, Constants(chance_of_less_least_days=10)
     )
-    assert found == pytest.approx([0.005, 0.005, 0.2, NAN], nan_ok=True)
+    assert found == pytest.approx([0.005, 0.005, 0.2, 0.2])

@@ -4,8 +4,12 @@ import datetime as dt
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+import pandas as pd
 import yaml
 
+from emos.core.timeline import HOUR, at_local_time, in_utc, instants
+from emos.core.units import to_celsius
 from emos.features.recipes import recipe_named
 from emos.trading.policy import Policy
 from flows.commands.backtest import Replay, replay_report
@@ -40,3 +44,18 @@ def replayed(tables, stations, first, last, recipe=None, lead=1, at=dt.time(12),
     with TemporaryDirectory() as folder:
         replay = Replay(first, last, lead, at, recipe_named(recipe, **options))
         return replay_report(stored(tables, stations, Path(folder)), stations, replay, Policy(), simulated=True)
+
+
+def hourly_reports(observations, stations, seed=0):
+    """METARs that climb to each day's observed high at 14:00 local time."""
+    random, hours, tables = np.random.default_rng(seed), np.arange(24), []
+    for icao, days in observations.groupby("station"):
+        times = at_local_time(instants(days["date"]), dt.time(0), stations[icao].timezone)[:, None] + hours * HOUR
+        high_c = to_celsius(days["tmax"], days["unit"])[:, None]
+        tenths = (
+            np.round(10 * (high_c - random.uniform(0.2, 0.9, high_c.shape) * np.abs(hours - 14))).astype(int).ravel()
+        )
+        time, remarks = in_utc(times.ravel()), [f"T{int(one < 0)}{abs(one):03d}0000" for one in tenths.tolist()]
+        raw = f"{icao} " + time.strftime("%d%H%MZ 00000KT 9999 Q1013 RMK ") + remarks
+        tables.append(pd.DataFrame({"station": icao, "time": time, "raw": raw}))
+    return pd.concat(tables).drop_duplicates(["station", "time"], ignore_index=True)

@@ -1,0 +1,125 @@
+"""Saving the fitted state, and telling whether the store still agrees with it.
+
+A state holds only what was public at its cutoff. So it stands while the tables have only grown, by later facts.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from emos.core.arrays import Array
+from emos.core.records import Records
+from emos.core.stations import Stations
+from emos.core.timeline import DAY, OBSERVATION_DELAY, instants, is_public
+from emos.core.truths import METAR
+from emos.features.recipes import Recipe
+from emos.pipeline.state import State
+from ingest.store import schema
+from ingest.store.cache import Cache
+from ingest.store.positions import moved
+from ingest.store.records import Recent
+from ingest.store.tables import Mark, Snapshot
+
+# The column that tells when each table's rows can first have counted.
+_DATED_BY = {
+    "forecasts": "available_at",
+    "predictors": "available_at",
+    "rises": "available_at",
+    "prices": "time",
+    "reports": "time",
+    "observations": "date",
+    "results": "date",
+}
+# The columns that name a series, and say whether it was imported.
+_NAMED_BY = {"forecasts": ["source", "imported"], "predictors": ["predictor", schema.IMPORT_NUMBER]}
+# A run is judged complete against those of the week before it was public, and looks up to 16 days ahead.
+_RUNS_REACH = (7 + 16) * DAY
+
+
+class _Basis(BaseModel):
+    """What the store held. `series` are the sources' and predictors' names, each with whether it was imported."""
+
+    marks: dict[str, Mark]
+    series: set[tuple[str, bool]]
+
+
+@dataclass(frozen=True)
+class Saved:
+    state: State
+    kept: Array
+    recent: Recent
+
+
+@dataclass(frozen=True)
+class Slot:
+    """The place in the cache of the state of one recipe and target, at one cutoff."""
+
+    cache: Cache
+    snapshot: Snapshot
+    stations: Stations
+    recipe: Recipe
+    target: str
+    cutoff: np.datetime64
+
+    def read(self) -> Saved | None:
+        if (parts := self.cache.read(self._key)) is None:
+            return None
+        basis = _Basis.model_validate_json(parts["basis"])
+        if not all(self._is_as_it_was(name, basis) for name in _DATED_BY):
+            return None
+        state = State.model_validate_json(parts["state"])
+        recent = Recent(
+            runs_from=state.first - _RUNS_REACH,
+            reports_from=self.cutoff - (self.recipe.constants.reports_reach_days + 2) * DAY,
+            last=self.cutoff + _RUNS_REACH,
+            forecast_ranges=np.frombuffer(parts["forecast_ranges"]).reshape(-1, 4),
+            fetched_names=[name for name, imported in basis.series if not imported],
+        )
+        return Saved(state, np.frombuffer(parts["kept"]), recent)
+
+    def write(self, state: State, kept: Array, records: Records) -> None:
+        names = (
+            self.snapshot.read(schema.TABLES[name], columns, reduce=pd.DataFrame.drop_duplicates)
+            for name, columns in _NAMED_BY.items()
+        )
+        basis = _Basis(
+            marks={name: self.snapshot.mark(schema.TABLES[name]) for name in _DATED_BY},
+            series={one for rows in names for one in _series(rows)},
+        )
+        parts = {"basis": basis.model_dump_json(), "state": state.model_dump_json()}
+        self.cache.write(
+            self._key, parts | {"kept": kept.tobytes(), "forecast_ranges": records.forecast_ranges.tobytes()}
+        )
+
+    @cached_property
+    def _key(self) -> str:
+        stations = [station.model_dump_json() for station in self.stations.values()]
+        return repr((self.cutoff, self.target, self.recipe, stations, moved(self.snapshot, self.stations.values())))
+
+    def _is_as_it_was(self, name: str, basis: _Basis) -> bool:
+        table, named_by = schema.TABLES[name], _NAMED_BY.get(name, [])
+        columns = [column for column in ("station", "target", _DATED_BY[name], *named_by) if column in table.columns]
+        if (added := self.snapshot.added_since(table, basis.marks[name], columns)) is None:
+            return False
+        if "target" in added:
+            added = added[added["target"] == self.target]
+        if set(added["station"].unique()) - set(self.stations) or (
+            named_by and _series(added[named_by]) - basis.series
+        ):
+            return False
+        return not is_public(self._counted_from(name, added), self.cutoff).any()
+
+    def _counted_from(self, name: str, rows: pd.DataFrame) -> Array:
+        """Reports, observations and results teach nothing until their day has ended and been observed."""
+        times = instants(rows[_DATED_BY[name]]).copy()
+        if _DATED_BY[name] == "date":
+            for icao, own in rows.groupby("station").indices.items():
+                times[own] = METAR.ends(times[own], self.stations[icao].timezone)
+        return np.asarray(times + OBSERVATION_DELAY if name in ("reports", "observations", "results") else times)
+
+
+def _series(rows: pd.DataFrame) -> set[tuple[str, bool]]:
+    return {(name, bool(imported)) for name, imported in rows.drop_duplicates().itertuples(index=False)}
