@@ -21,6 +21,11 @@ def _split(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _split_at_spaces(value: Any) -> Any:
+    """An Apprise address may hold commas."""
+    return value.split() if isinstance(value, str) else value
+
+
 Address = Annotated[str, AfterValidator(_address)]
 Name = Annotated[str, AfterValidator(str.lower)]
 
@@ -50,6 +55,7 @@ class Settings(BaseSettings):
     history_days: int = Field(730, ge=0, le=3650)
 
     paper: Policy = Policy()
+    notify: Annotated[list[SecretStr], NoDecode, BeforeValidator(_split_at_spaces)] = []
 
     timeout_seconds: float = Field(60, gt=0, le=600)
     retries: int = Field(3, ge=0, le=10)

@@ -1,5 +1,7 @@
 """What a user would have without emos: climatology, and the sources as they come."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ from emos.scores.intervals import mean_with_interval
 
 CLIMATOLOGY = "climatology"
 _PLAIN_MEAN = "mean of the raw sources"
+_BRIERS = ["brier_model", "brier_baseline", "brier_market"]
 _SEASON_DAYS = 15
 _MIN_CLIMATE_DAYS = 10
 _POINT_SIGMA_C = 1e-6
@@ -61,36 +64,61 @@ def baselines(forecasts: pd.DataFrame, features: Features) -> dict[str, pd.DataF
     return {name: table for name, table in tables.items() if len(table)}
 
 
-def against_baselines(forecasts: pd.DataFrame, features: Features, bins: pd.DataFrame) -> list[dict[str, Any]]:
-    """By lead, the model and each baseline on the same days, and on the same events where there are any.
+@dataclass(frozen=True)
+class Baseline:
+    """Scored once for all the sections of a report. `days` has the forecasts' index, and `events` the events' numbers."""
+
+    name: str
+    days: pd.DataFrame
+    events: pd.DataFrame
+
+
+def scored_baselines(forecasts: pd.DataFrame, features: Features, bins: pd.DataFrame) -> list[Baseline]:
+    first = bins.drop_duplicates("event")
+    row_of_event = first[FORECAST_KEY].merge(forecasts[FORECAST_KEY].reset_index(names="row"), "left")["row"]
+    ladders = bins[["event", "low", "high", "unit", "won", "p_model", "p_market"]]
+    ladders = ladders.assign(row=row_of_event.to_numpy()[pd.factorize(bins["event"])[0]])
+    return [
+        Baseline(
+            name,
+            table[["date", "lead", "crps"]].assign(their_crps=observed_crps(table)),
+            _on_events(table, ladders.iloc[:0] if name == _PLAIN_MEAN else ladders),
+        )
+        for name, table in baselines(forecasts, features).items()
+    ]
+
+
+def against_baselines(scored: Sequence[Baseline], days: pd.Index, events: pd.Index) -> list[dict[str, Any]]:
+    """By lead, the model and each baseline on the same of these days, and on the same events where there are any.
 
     `beaten` is None where the days are too few to say.
     """
     rows = []
-    for name, table in baselines(forecasts, features).items():
-        for lead, theirs in table.assign(their_crps=observed_crps(table)).groupby("lead"):
+    for one in scored:
+        priced = one.events[one.events.index.isin(events)]
+        for lead, theirs in one.days[one.days.index.isin(days)].groupby("lead"):
             difference = mean_with_interval(
                 (theirs["crps"] - theirs["their_crps"]).to_numpy(), theirs["date"].to_numpy()
             )
-            row = {"baseline": name, "lead": lead, "station_days": len(theirs), "crps_model": theirs["crps"].mean()}
+            row = {"baseline": one.name, "lead": lead, "station_days": len(theirs), "crps_model": theirs["crps"].mean()}
             row |= {"crps_baseline": theirs["their_crps"].mean(), "crps_difference": difference}
             row["beaten"] = bool(difference.high < 0) if theirs["date"].nunique() >= MIN_DAYS else None
-            rows.append(
-                row | (_on_events(theirs, bins) if name != _PLAIN_MEAN and (bins["lead"] == lead).any() else {})
-            )
+            if len(brier := priced.loc[priced["lead"] == lead, _BRIERS]):
+                skill = scores.skill(brier["brier_model"].to_numpy(), brier["brier_baseline"].to_numpy())
+                row |= {"events": len(brier), "brier_skill": skill} | brier.mean().to_dict()
+            rows.append(row)
     return rows
 
 
-def _on_events(theirs: pd.DataFrame, bins: pd.DataFrame) -> dict[str, Any]:
-    columns = [*FORECAST_KEY, "event", "low", "high", "unit", "won", "p_model", "p_market"]
-    ladders = bins[columns].merge(theirs)
+def _on_events(theirs: pd.DataFrame, ladders: pd.DataFrame) -> pd.DataFrame:
+    """By event, the `_BRIERS`. Each bin has the `row` of its forecast."""
+    ladders = ladders.join(theirs[["lead", "family", "mu_c", "sigma_c", "nu", "target"]], "row", "inner")
     if ladders.empty:
-        return {}
+        return pd.DataFrame(columns=["lead", *_BRIERS])
     ladders["p_baseline"] = bin_probability(ladders)
     won = as_matrix(ladders, "won")
-    brier = {who: scores.brier(as_matrix(ladders, f"p_{who}"), won) for who in ("model", "baseline", "market")}
-    means = {f"brier_{who}": values.mean() for who, values in brier.items()}
-    return {"events": len(won), "brier_skill": scores.skill(brier["model"], brier["baseline"])} | means
+    brier = {name: scores.brier(as_matrix(ladders, name.replace("brier", "p")), won) for name in _BRIERS}
+    return ladders.drop_duplicates("event").set_index("event")[["lead"]].assign(**brier)
 
 
 def _day_of_year(dates: pd.Series) -> Array:

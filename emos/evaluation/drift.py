@@ -33,8 +33,11 @@ def with_moves(bins: pd.DataFrame, prices: pd.DataFrame) -> pd.DataFrame:
     """Add the `MOVES`, which are NaN for an event without three distinct ladders.
 
     `move` is the change in price over the 6 hours after the decision. The others are reckoned on an
-    older ladder, m: `gap` is the model less m, and the controls are the two ways in which the fair
-    price departs from m.
+    older ladder, m. The last two are the controls: the two ways in which the fair price departs from m.
+
+        gap        = p_raw − m
+        smoothing  = q − m, where q is the bin's probability under the Student-t that m implies
+        sharpening = m · (ln m − Σ m · ln m), which is the slope of mᵏ ÷ Σ mᵏ in k at 1
     """
     events = bins.drop_duplicates("event")[[*EVENT_KEY, "decided_at"]]
     now = _priced(prices, events)

@@ -24,12 +24,12 @@ def days_and_misses(
         site: worst_misses(resolved, forecasts, stations, _MISSES_EXPLAINED, issued=issued)
         for site, forecasts in by_site.items()
     }
-    bins = resolved.bins
+    bins, positions = resolved.bins, resolved.bins.groupby(["station", "venue"]).indices
     return {
         "days": [
             _days(
                 by_site[row["station"], row["truth"]],
-                bins[(bins["station"] == row["station"]) & (bins["venue"] == row["venue"])],
+                bins.iloc[positions.get((row["station"], row["venue"]), [])],
             )
             for row in rows
         ],
@@ -42,8 +42,13 @@ def worst_misses(
 ) -> list[dict[str, Any]]:
     """The explanations of those of `forecasts` whose centre lay farthest from the observation."""
     errors_c = (forecasts["observed_c"] - Forecast.of(forecasts).centre_c).abs().dropna()
-    with_earlier = replace(resolved, forecasts=resolved.every_lead)
-    return [explanation(with_earlier, row, stations, issued=issued) for row in errors_c.nlargest(count).index]
+    worst = forecasts.loc[errors_c.nlargest(count).index]
+    # Cut down first, since an explanation searches all that it is given.
+    every_lead, bins = (rows[rows["date"].isin(worst["date"])] for rows in (resolved.every_lead, resolved.bins))
+    of_those_days = replace(
+        resolved, forecasts=every_lead, bins=bins, features=resolved.features.rows(every_lead.index)
+    )
+    return [explanation(of_those_days, row, stations, issued=issued) for row in worst.index]
 
 
 def _days(forecasts: pd.DataFrame, bins: pd.DataFrame) -> dict[str, Any]:

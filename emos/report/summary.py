@@ -7,7 +7,7 @@ import pandas as pd
 
 from emos.core.ladders import as_matrix, bin_label
 from emos.core.stations import Stations
-from emos.evaluation.baselines import against_baselines
+from emos.evaluation.baselines import against_baselines, scored_baselines
 from emos.evaluation.comparison import FORECASTERS, POOLED, by_market, compare, event_scores
 from emos.evaluation.drift import drift
 from emos.evaluation.profit import pays_after_costs, trading_record
@@ -45,7 +45,7 @@ def summarise(
         pays = pays_after_costs(own_trades, look) if (own_trades["trader"] == POOL).any() else None
         detail = _on_ladders(bins, events, look) if len(bins) else _on_whole_degrees(forecasts)
         latest = _latest(forecasts).index
-        detail["baselines"] = against_baselines(every_lead, resolved.features, bins)
+        detail["baselines"] = against_baselines(baselines, every_lead.index, events.index)
         detail["sources"] = _sources(weights.loc[latest], resolved.features.bias_c.loc[latest])
         days = np.unique(events.loc[events["lead"] > 0, "date"])
         detail["paper"] = trading_record(own_trades, days, policy) if len(days) or len(own_trades) else None
@@ -56,7 +56,9 @@ def summarise(
     trades = trades[trades["profit"].notna()]
     sites = [dict(iter(table.groupby(["station", "truth"]))) for table in (resolved.forecasts, resolved.every_lead)]
     weights = resolved.weights(pd.concat([resolved.forecasts.iloc[:0], *map(_latest, sites[0].values())]))
-    markets = [(*market, event_scores(market[-1])) for market in by_market(resolved)]
+    baselines = scored_baselines(resolved.every_lead, resolved.features, resolved.bins)
+    scored = event_scores(resolved.bins).set_axis(resolved.bins["event"].unique())
+    markets = [(*market, scored.loc[market[-1]["event"].unique()]) for market in by_market(resolved)]
     rows = [
         {"station": icao, "city": stations[icao].city, "truth": truth, "venue": venue, "target": target}
         | section(
@@ -74,15 +76,7 @@ def summarise(
     pooled = {"ranked": None, "station": POOLED, "city": "", "truth": None, "venue": None, "target": target}
     latest = max(resolved.layers.values(), key=lambda layers: (layers.lead == 1, layers.cutoff), default=None)
     return {
-        "pooled": pooled
-        | section(
-            resolved.forecasts,
-            resolved.every_lead,
-            resolved.bins,
-            event_scores(resolved.bins),
-            trades,
-            look,
-        ),
+        "pooled": pooled | section(resolved.forecasts, resolved.every_lead, resolved.bins, scored, trades, look),
         "stations": sorted(rows, key=_rank),
         "trades": listed,
         "read_daily": look.daily,

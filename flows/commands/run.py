@@ -3,10 +3,10 @@
 import datetime as dt
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from emos.core.errors import EmosError
+from emos.core.errors import EmosError, NotEnoughDataError
 from emos.core.stations import Station
 from emos.core.targets import TMIN
 from emos.features.recipes import recipe_named
@@ -18,7 +18,10 @@ from flows.stages.fetch import daily_fetcher, lengthen_history, utc_now
 from flows.stages.fit import Question
 from flows.stages.issue import forecast_targets, issue
 from flows.stages.score import Standing
-from flows.stages.watch import Watch
+from flows.stages.watch import News, Watch
+from flows.stages.alerts import alert
+from ingest.planning.runner import OfflineError
+from ingest.transport.notifier import notifiers
 from flows.workspace import Workspace
 from ingest.store import issued
 
@@ -45,29 +48,48 @@ def run_daily(
 ) -> Issued:
     """A full run or a look, as the store says. It returns the ladders that this run issued, if any."""
     recipe, chosen = recipe_named(recipe_name), workspace.fetched_stations(names, venues)
+    addresses = notifiers(workspace.settings)
     last_run, _ = workspace.store.read(issued.last_run)
     _refuse_to_backdate(last_run, clock())
     fetcher = daily_fetcher(workspace, chosen, venues, clock)
     watch = workspace.store.read(lambda snapshot: Watch.of(snapshot, fetcher, recipe))
     fetcher.caught_up = watch.caught_up
-    conductor.fetch(fetcher, Progress())
-    report_problems(fetcher.problems)
 
-    now = clock()
-    news = workspace.store.read(lambda snapshot: watch.news(snapshot, now))
-    due = Question(news.due, venues, recipe, now)
+    def send_alerts(asked: Question) -> None:
+        if addresses:
+            conductor.stage("alert", lambda: alert(workspace, addresses, asked, fetcher.sources))
+
+    try:
+        conductor.fetch(fetcher, Progress())
+        report_problems(fetcher.problems)
+        asked = Question(chosen, venues, recipe, clock())
+        news = workspace.store.read(lambda snapshot: watch.news(snapshot, asked.now))
+        has_issued = _issue(workspace, watch, news, asked, conductor)
+    except (OfflineError, NotEnoughDataError):
+        # This is when feeds go stale.
+        send_alerts(Question(chosen, venues, recipe, clock()))
+        raise
+    send_alerts(asked)
+    shown = _show(workspace, asked, news.with_lows, has_issued, as_json, conductor)
+    if watch.is_full and last_run and workspace.settings.history_days:
+        conductor.stage("lengthen", lambda: lengthen_history(fetcher))
+    return shown
+
+
+def _issue(workspace: Workspace, watch: Watch, news: News, asked: Question, conductor: Conductor) -> bool:
+    """Whether any forecast was issued. The run is recorded either way."""
+    due = replace(asked, stations=news.due)
     made, notes = conductor.stage(
         "fit", lambda: forecast_targets(workspace, due, news.with_lows, highs_needed=watch.is_full)
     )
     report_problems(notes)
-    conductor.stage("issue", lambda: issue(workspace, made, now, fetcher.problems + notes, news.rows))
-    if not watch.is_full:
-        log.info(_what_was_new(sorted({icao for outlook, _ in made for icao in outlook.forecasts["station"]})))
-
-    shown = _show(workspace, Question(chosen, venues, recipe, now), news.with_lows, bool(made), as_json, conductor)
-    if watch.is_full and last_run and workspace.settings.history_days:
-        conductor.stage("lengthen", lambda: lengthen_history(fetcher))
-    return shown
+    conductor.stage("issue", lambda: issue(workspace, made, asked.now, watch.fetcher.problems + notes, news.rows))
+    if not made:
+        log.info("There was nothing new to issue. The forecasts and prices shown are as last issued.")
+    elif not watch.is_full:
+        codes = sorted({icao for outlook, _ in made for icao in outlook.forecasts["station"]})
+        log.info(f"Issued again for {', '.join(codes)}, after a new run or ladder.")
+    return bool(made)
 
 
 def _show(
@@ -92,12 +114,6 @@ def _show(
     else:
         show_ladders(ladders, highs["portfolio"])
     return Issued(asked.now, [one for one in ladders if one["decided_at"] == asked.now], highs["portfolio"])
-
-
-def _what_was_new(codes: list[str]) -> str:
-    if not codes:
-        return "No new run or ladder. The forecasts and prices shown are as last issued."
-    return f"Issued again for {', '.join(codes)}, after a new run or ladder."
 
 
 def _refuse_to_backdate(last: dt.datetime | None, now: dt.datetime) -> None:

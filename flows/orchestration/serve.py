@@ -15,6 +15,7 @@ import requests
 from emos.core.errors import EmosError, InputError
 from flows.display.text import without_passwords
 from flows.workspace import Workspace
+from ingest.transport.notifier import notifiers
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ def serve(
     verbose: bool,
 ) -> None:
     # A mistake should show now, and not in an hour.
-    _ = workspace.settings, workspace.fetched_stations(stations, venues)
+    _ = notifiers(workspace.settings), workspace.fetched_stations(stations, venues)
     own_server = not os.environ.get("PREFECT_API_URL")
     if own_server:
         # Prefect reads these once, as it is imported.

@@ -3,10 +3,12 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from emos.core.ladders import EVENT_KEY
 from emos.core.stations import Stations
+from emos.core.timeline import instants, period_start
 from emos.evaluation.drift import MOVES, price_windows, with_closing_lines, with_moves
 from emos.evaluation.resolved import Resolved
 from ingest.store import Snapshot, Store, schema
@@ -19,6 +21,7 @@ _FROM = {
     "bins": [*EVENT_KEY, "low", "high", "decided_at", "p_raw"],
     "trades": [*EVENT_KEY, "low", "high", "side", "cost"],
 }
+_PERIOD_DAYS = 56
 _FOLLOWS = {"bins": MOVES, "trades": ["closing_line_value"]}
 
 
@@ -40,8 +43,9 @@ def with_kept_later_prices(
     def update(snapshot: Snapshot) -> dict[str, pd.DataFrame]:
         known = _still_true(snapshot, store.cache.read(key))
         lacking = {name: _lacking(rows, known.get(name), _FROM[name]) for name, rows in asked.items()}
-        for name, rows in _followed(snapshot, stations, **lacking).items():
-            both = pd.concat([known.get(name), rows[_FROM[name] + _FOLLOWS[name]]])
+        parts = [_followed(snapshot, stations, **part) for part in _by_period(lacking)]
+        for name in asked:
+            both = pd.concat([known.get(name), *(part[name][_FROM[name] + _FOLLOWS[name]] for part in parts)])
             known[name] = both.drop_duplicates(_FROM[name], keep="last")
         mark = json.dumps(vars(snapshot.mark(schema.PRICES)))
         store.cache.write(key, {name: as_bytes(rows) for name, rows in known.items()} | {"mark": mark})
@@ -58,6 +62,13 @@ def _followed(
     decisions = pd.concat(rows[["station", "date", "decided_at"]] for rows in (bins, trades))
     prices = prices_within(snapshot, price_windows(decisions, stations))
     return {"bins": with_moves(bins, prices), "trades": with_closing_lines(trades, prices, stations)}
+
+
+def _by_period(tables: dict[str, pd.DataFrame]) -> list[dict[str, pd.DataFrame]]:
+    """At least one part, each of so few dates that their hourly prices fit in memory."""
+    starts = {name: period_start(instants(rows["date"]), _PERIOD_DAYS) for name, rows in tables.items()}
+    periods = np.unique(np.concatenate(list(starts.values())))
+    return [{name: rows[starts[name] == start] for name, rows in tables.items()} for start in periods] or [tables]
 
 
 def _still_true(snapshot: Snapshot, saved: dict[str, bytes] | None) -> dict[str, pd.DataFrame]:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from emos.core.quotes import MAX_PRICE_AGE
 from emos.core.stations import Station
 from emos.core.targets import TMIN
 from emos.features.recipes import Recipe
 from ingest.planning.fetcher import Fetcher
 from ingest.store import Snapshot, looks
+from ingest.transport.jobs import Wanted
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ class Watch:
         codes = [station.icao for station in wanted.stations]
         ladders = looks.listed_ladders(snapshot, fetcher.sources, now)
         inputs = looks.inputs(snapshot, ladders, codes, now)
+        if not self.is_full:
+            inputs = inputs.mask(inputs.index.isin(_with_old_quotes(ladders, wanted)), self.earlier["inputs"])
         changed = inputs != self.earlier["inputs"].reindex(codes)
         last_low = ladders[ladders["target"] == TMIN.name].groupby("station")["date"].max().dt.date
         rows = pd.DataFrame({"inputs": inputs, "fetched": looks.fetched_counts(snapshot, codes, wanted.first)})
@@ -62,3 +66,10 @@ class Watch:
             [one for one in wanted.stations if last_low.get(one.icao, dt.date.min) >= one.today(now)],
             rows.reset_index(names="station").assign(time=wanted.now, asked=self.asked, behind=behind),
         )
+
+
+def _with_old_quotes(ladders: pd.DataFrame, wanted: Wanted) -> list[str]:
+    """Where a book did not come just now, a new run would be traded and judged against prices that never saw it."""
+    old = ladders[ladders["quoted_at"].between(pd.Timestamp(wanted.now) - MAX_PRICE_AGE, wanted.now, inclusive="left")]
+    last_date = old.groupby("station")["date"].max().dt.date
+    return [one.icao for one in wanted.stations if last_date.get(one.icao, dt.date.min) > one.today(wanted.now)]

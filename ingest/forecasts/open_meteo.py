@@ -132,7 +132,7 @@ class OpenMeteo(DeclaredRoute):
         """The newest whole run of the last day's cycles, and any before it that reaches further."""
         newest, published = self._last_run(feeds, batch)
         runs = [self.cycle_at(newest) - back * self.cycle for back in range(ONE_DAY // self.cycle)]
-        if published and feeds.clock() < published + _SERVERS_CONVERGE and newest in runs:
+        if published and feeds.clock() < published and newest in runs:
             runs.remove(newest)
         held = {icao: {run for run in times if run >= runs[-1]} for icao, times in known.items()}
         for run in runs:
@@ -155,7 +155,7 @@ class OpenMeteo(DeclaredRoute):
         return run >= other and self._end(run) >= self._end(other)
 
     def _last_run(self, feeds: Feeds, batch: Batch) -> tuple[dt.datetime, dt.datetime | None]:
-        """Its init time and when it came out. Without `meta.json`, it is the last that may be out."""
+        """Its init time and when every server had it. Without `meta.json`, it is the last that may be out."""
         domain = self._model_at(feeds.clock(), feeds.settings).domain
         url = f"{feeds.settings.open_meteo_url}/data/{domain}/static/meta.json"
         try:
@@ -171,4 +171,4 @@ class OpenMeteo(DeclaredRoute):
         newest = dt.datetime.fromtimestamp(meta.last_run_initialisation_time, dt.UTC)
         if feeds.clock() - newest > 2 * ONE_DAY:
             raise FeedError(f"its newest run is from {newest:%Y-%m-%d}, so the model may be retired")
-        return newest, dt.datetime.fromtimestamp(meta.last_run_availability_time, dt.UTC)
+        return newest, dt.datetime.fromtimestamp(meta.last_run_availability_time, dt.UTC) + _SERVERS_CONVERGE

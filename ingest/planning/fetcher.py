@@ -57,8 +57,9 @@ class Fetcher:
     def plan(self, attempt: int = 0) -> list[Job]:
         """The jobs for each missing thing's first route, or with `attempt` a later one. No network."""
         look = replace(self.wanted, first=self.wanted.last - ONE_DAY, is_look=True)
+        looked_at = [name for name in self.sources if name in self.caught_up and name not in VENUES]
         # What is only late will have come by a later look, so no costlier route is tried for it.
-        looked_at = [name for name in self.sources if name in self.caught_up and name not in VENUES and not attempt]
+        looked_at = [name for name in looked_at if not attempt or self.tallies[name].broke_off]
         others = [name for name in self.sources if name not in self.caught_up]
         return self._plan(others, self.wanted, attempt) + self._plan(looked_at, look, attempt)
 

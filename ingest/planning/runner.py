@@ -139,7 +139,7 @@ def _connect(address: str) -> Any:
 def _on_cluster(client: Any, job: Job, feeds: Feeds) -> Finished:
     """Workers only fetch and decode. This process alone writes, and keeps its keys."""
     feeds.http.answered.set()
-    settings = feeds.settings.model_copy(update={"open_meteo_key": None})
+    settings = feeds.settings.model_copy(update={"open_meteo_key": None, "notify": []})
     finished: Finished = client.submit(_on_worker, job, settings, feeds.cells, feeds.clock(), pure=False).result()
     return finished
 

@@ -87,7 +87,8 @@ class Issues:
     layers: pd.DataFrame
 
     def outlook(self) -> Outlook:
-        flat = self.forecasts.sort_values([*FORECAST_KEY, "decided_at"], ignore_index=True)
+        # The copy joins the hundreds of columns into a few blocks.
+        flat = self.forecasts.sort_values([*FORECAST_KEY, "decided_at"], ignore_index=True).copy()
         flat = flat.assign(observed_c=np.nan, observed_at=in_utc(np.full(len(flat), np.datetime64("NaT", "us"))))
         features = Features.from_flat(flat.sort_index(axis=1))
         forecasts = flat[[*_OF_A_FORECAST, "observed_c", "observed_at"]].join(

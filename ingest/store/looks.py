@@ -45,11 +45,12 @@ def fetched_counts(snapshot: Snapshot, codes: Sequence[str], since: dt.date) -> 
 
 
 def listed_ladders(snapshot: Snapshot, venues: Collection[str], now: dt.datetime) -> pd.DataFrame:
-    """The events from yesterday on whose every bin has had a price."""
+    """The events from yesterday on whose every bin has had a price, and when each was last `quoted_at`."""
     prices = snapshot.read(schema.PRICES, [*BIN, "time", "price"], first=_yesterday(now))
     prices = prices[prices["venue"].isin(venues) & is_public(instants(prices["time"]), instant(now))]
-    least_priced = prices.groupby(list(BIN))["price"].count().groupby(EVENT_KEY).min()
-    return least_priced[least_priced > 0].index.to_frame(index=False)
+    bins = prices.groupby(list(BIN)).agg(prices=("price", "count"), time=("time", "max"))
+    events = bins.groupby(EVENT_KEY).agg(least=("prices", "min"), quoted_at=("time", "max")).reset_index()
+    return events[events.pop("least") > 0]
 
 
 def inputs(snapshot: Snapshot, ladders: pd.DataFrame, codes: Sequence[str], now: dt.datetime) -> pd.Series:
@@ -59,7 +60,7 @@ def inputs(snapshot: Snapshot, ladders: pd.DataFrame, codes: Sequence[str], now:
     began = runs["init_time"].fillna(runs["available_at"])
     newest = began.groupby([runs["station"], runs["source"]]).max().reset_index()
     lines: dict[str, list[str]] = {}
-    for row in (*newest.to_dict("records"), *ladders.to_dict("records")):
+    for row in (*newest.to_dict("records"), *ladders[EVENT_KEY].to_dict("records")):
         lines.setdefault(row["station"], []).extend(map(str, row.values()))
     return pd.Series({icao: zlib.crc32(" ".join(lines.get(icao, [])).encode()) for icao in codes})
 

@@ -35,8 +35,11 @@ def read_judged(snapshot: Snapshot, cache: Cache, target: str, now: dt.datetime)
     key, open_from = f"judged issues of {target}", np.datetime64(now.date()) - DAY
     kept, first = _recall(snapshot, cache.read(key))
     issues = read_issues(snapshot, lambda rows: last_of_each_day(rows[rows["target"] == target]), first)
-    judged = issues.forecasts.loc[issues.forecasts["lead"] == VERDICT_LEAD, list(schema.ISSUED.key)]
-    parts = vars(issues) | {"bins": issues.bins.merge(judged)}
+    judged = issues.forecasts[issues.forecasts["lead"] == VERDICT_LEAD]
+    parts = vars(issues) | {
+        "bins": issues.bins.merge(judged[list(schema.ISSUED.key)]),
+        "layers": issues.layers[issues.layers["id"].isin(judged["layers"])],
+    }
     if kept:
         parts = {name: pd.concat([kept[name], rows], ignore_index=True) for name, rows in parts.items()}
         parts |= {name: parts[name].drop_duplicates("id") for name in ("fits", "layers")}

@@ -64,6 +64,9 @@ def test_issued_forecasts_are_kept_and_each_event_is_scored_once(small, data, em
     small.log.clear()
     daily(small, data)
     assert not small.asked("dynamical") + small.asked("single-runs")
+    small.fixed_now += dt.timedelta(hours=4)
+    daily(small, data)
+    assert len(stored(data, schema.ISSUED)) == 6
     last = stored(data, schema.ISSUED_BINS).query(
         "'2026-12-11' <= date <= '2026-12-11' and decided_at == decided_at.max()"
     )
@@ -79,6 +82,21 @@ def test_issued_forecasts_are_kept_and_each_event_is_scored_once(small, data, em
     assert scored["ask"].notna().all()
     assert len(stored(data, schema.BOOKS)) > 50
     assert emos("status", "--json").out.count('"in_paying_bin": 1.0') == 1
+
+
+def test_a_second_run_shows_the_screen_and_catches_up_a_feed_that_failed_or_another_station(small, data, capsys):
+    small.configure(data, sources=["icon", "jma"])
+    small.fail("jma", Answer(b"down", 500))
+    daily(small, data)
+    small.faults.clear()
+    for stations, fetches_history, issues in ((["EGLC"], True, 6), (["EGLC"], False, 6), (["RJTT"], True, 9)):
+        small.fixed_now += dt.timedelta(minutes=5)
+        small.log.clear()
+        capsys.readouterr()
+        daily(small, data, stations)
+        assert bool(small.asked("previous-runs")) == fetches_history
+        assert len(stored(data, schema.ISSUED)) == issues
+        assert ("London" in capsys.readouterr().out.partition("against a cap")[0]) == (stations == ["EGLC"])
 
 
 def test_without_the_point_api_it_forecasts_from_open_meteo_and_starts_no_grib(small, data, capsys):

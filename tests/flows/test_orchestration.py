@@ -179,6 +179,7 @@ def test_the_artifact_lists_the_paper_trades_and_a_users_text_stays_text(tmp_pat
     from flows.orchestration.artifacts import forecasts_page
 
     ladder = {"city": "*A*|\n# www.b.test", "station": "EGLC", "date": dt.date(2026, 6, 2), "venue": "polymarket"}
+    ladder |= {"target": "tmax"}
     ladder |= {"centre": 20.0, "unit": "C", "no_market": None, "provisional": False, "flags": ["<i>"], "held": []}
     ladder["bins"] = [{"label": "20°C", "p_model": 0.5, "p_market": 0.3, "p_pooled": 0.4}]
     ladder["paper_trades"] = [{"bin": "20°C", "side": "yes", "stake": 12.5, "edge": 0.1}]

@@ -21,6 +21,10 @@ def test_the_record_holds_exactly_what_was_advised_within_the_cap(servers, data,
         servers.fixed_now += dt.timedelta(hours=hours)
         daily(servers, data, STATIONS)
         report = json.loads((folder / "report.json").read_bytes())
+        if hours == 1:
+            assert f"{servers.now() - dt.timedelta(hours=1):%H:%M}" in report["title"]
+            assert "against a cap of" in " ".join(capsys.readouterr().out.split())
+            continue
         new = [
             (ladder["station"], ladder["date"], ladder["lead"], trade["side"], trade["stake"])
             for ladder in report["ladders"]
@@ -31,7 +35,6 @@ def test_the_record_holds_exactly_what_was_advised_within_the_cap(servers, data,
         assert not new or portfolio["open"] <= portfolio["cap"] + 1e-9
         assert f"against a cap of {portfolio['cap']:,.2f}" in " ".join(capsys.readouterr().out.split())
         assert bool(new) or hours
-        assert not new or hours != 1
         assert all(bool(ladder["paper_trades"]) != bool(ladder["no_trade"]) for ladder in report["ladders"])
         advised += new
         reasons |= {ladder["no_trade"] for ladder in report["ladders"]}

@@ -3,6 +3,7 @@
 import contextlib
 import datetime as dt
 import os
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -11,6 +12,8 @@ from flows.display.progress import Progress
 from flows.stages.fetch import daily_fetcher, quotas_of
 from flows.workspace import Workspace
 from ingest.forecasts.open_meteo_api import SERVICE
+from ingest.forecasts.open_meteo import OpenMeteo
+from ingest.forecasts.sources import SOURCES
 from ingest.planning.lengthening import lengthen
 from ingest.store import schema
 from ingest.transport import pace
@@ -70,6 +73,23 @@ def test_a_month_of_daily_runs_passes_no_quota_and_the_history_grows(metered, da
     assert (every_cycle.diff().tail(62) == 12 * HOUR).all()
 
 
+def test_a_day_of_hourly_looks_asks_for_each_run_once(metered, data):
+    sources = [name for name, one in SOURCES.items() if isinstance(one.routes[0], OpenMeteo)] if LONG else ["gem"]
+    metered.configure(data, sources=sources, respect_rate_limits=True)
+    stations, start = [one for one in world.STATIONS.values() if one.fetch], metered.now().replace(hour=23)
+    for hour in range(25):
+        metered.fixed_now = start + hour * HOUR
+        fetcher = daily_fetcher(Workspace.at(str(data)), stations, (), metered.now)
+        fetcher.wanted = replace(fetcher.wanted, first=start.date())
+        fetcher.sources, fetcher.caught_up = sources, sources if hour > 1 else ()
+        fetcher.fetch(Progress())
+    asked = [request.text for request in metered.asked("single-runs")]
+    calls = metered.counted["Daily", f"{metered.now():%Y-%m-%d}"]
+    print(f"{calls:.0f} calls, in {len(metered.log)} requests")
+    assert len(set(asked)) == len(asked)
+    assert len(stations) <= calls <= (1_000 if LONG else 3 * len(stations))
+
+
 def test_runs_in_quick_succession_share_the_quota_and_leave_half_of_it(metered, data):
     metered.configure(data, history_days=90, respect_rate_limits=True)
     for _ in range(4):
@@ -106,10 +126,10 @@ def test_a_later_run_issues_its_forecasts_and_then_lengthens_runs_and_observatio
     issued_by_then = []
     servers.fail("/iem/", lambda right: issued_by_then.append(len(stored(data, schema.ISSUED))) or right)
     servers.fail("run=2026-12-0", Answer(b"down", 500))
-    servers.fixed_now += HOUR
+    servers.fixed_now += 15 * HOUR
     daily(servers, data)
     assert set(issued_by_then) == {6}
     oldest = stored(data, schema.FORECASTS).groupby("source")["date"].min().dt.date
     for date in (*oldest, first_date(data, schema.OBSERVATIONS)):
-        assert today - 133 * DAY < date <= today - 130 * DAY
+        assert today - 132 * DAY < date <= today - 129 * DAY
     assert stored(data, schema.DAILY_RUNS)["problems"].tolist() == ["[]", "[]"]
