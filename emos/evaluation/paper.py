@@ -1,19 +1,23 @@
 """The paper record: advising and settling trades, live or replayed, for the pool and for its control."""
 
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
 
+from emos.core.ladders import EVENT_KEY
 from emos.core.quotes import with_outcomes
-from emos.core.records import PASS, TRADE, Records, empty, require_columns
+from emos.core.records import PASS, TRADE, Records, require_columns
 from emos.core.settlement.observed import with_observed
 from emos.core.stations import Stations
-from emos.core.timeline import instants
+from emos.core.timeline import instants, is_public
 from emos.pipeline.outlook import Outlook
 from emos.trading.edges import BELIEFS, CONTROL, POOL, with_edges
 from emos.trading.policy import Policy
-from emos.trading.portfolio import Account, advise, as_booked, has_edge, passes
+from emos.trading.portfolio import Account, advise, as_booked, as_trades, best_offers, passes
+from emos.trading.sizing import ladders_of, stakes_on
 
 
 @dataclass(frozen=True)
@@ -47,23 +51,41 @@ def advice_on(outlook: Outlook, earlier: pd.DataFrame, now: np.datetime64, polic
 
 def settled(trades: pd.DataFrame, records: Records, stations: Stations) -> pd.DataFrame:
     """Booked trades with `resolved_at`, and with `won` (the bin), `trade_won` and `profit`, NaN while open."""
-    observed = with_observed(trades, records.observations, stations)
-    return _with_profit(with_outcomes(observed, records.results, stations))
+    return _with_profit(with_results(trades, records, stations))
+
+
+def with_results(bins: pd.DataFrame, records: Records, stations: Stations) -> pd.DataFrame:
+    """Add `won` and `resolved_at` to bins with a `truth`. Observations are looked up only where no result is stored."""
+    bins = bins.reset_index(drop=True)
+    unpaid = bins[EVENT_KEY].merge(records.results[[*EVENT_KEY, "unit"]], "left")["unit"].isna()
+    observed = with_observed(bins[unpaid], records.observations, stations)[["observed_c", "observed_at"]]
+    return with_outcomes(bins.assign(**observed.reindex(bins.index)), records.results, stations)
 
 
 def replayed_trades(bins: pd.DataFrame, policy: Policy) -> pd.DataFrame:
-    """The settled record of resolved ladders, each advised at its own decision on the bankroll as it stood."""
-    records = []
-    for trader in BELIEFS:
-        priced = with_edges(bins, policy, trader).reset_index(drop=True)
-        tempting = priced[priced["event"].isin(priced.loc[has_edge(priced, policy), "event"])]
-        record = _with_profit(empty(TRADE).assign(won=0.0, resolved_at=priced["resolved_at"].iloc[:0]))
-        for _, ladders in tempting.groupby("decided_at"):
-            new = advise(ladders, Account.at(instants(ladders["decided_at"])[0], record, policy), policy)
-            if len(new):
-                record = pd.concat([record, _with_profit(new.assign(trader=trader))[list(record)]], ignore_index=True)
-        records.append(record)
-    return pd.concat(records, ignore_index=True)
+    """The settled record of resolved ladders, each advised at its own decision on the bankroll as it stood.
+
+    Each event is decided once, so no ladder is ever added to.
+    """
+    return pd.concat([_replayed(with_edges(bins, policy, one), one, policy) for one in BELIEFS], ignore_index=True)
+
+
+def _replayed(priced: pd.DataFrame, trader: str, policy: Policy) -> pd.DataFrame:
+    priced = priced.sort_values("decided_at", kind="stable")
+    offers = best_offers(priced, policy)
+    decided_at, resolved_at = (instants(priced[name])[offers.row] for name in ("decided_at", "resolved_at"))
+    returns = (priced["won"].to_numpy()[offers.row] != offers.is_no) / offers.cost - 1
+    stakes, ladders, done = np.zeros(len(returns)), ladders_of(priced, offers), 0
+    moments = decided_at[np.cumsum([0, *(len(one.offers.row) for one in ladders)])[:-1]]
+    for moment, pairs in groupby(zip(moments, ladders, strict=True), itemgetter(0)):
+        closed = is_public(resolved_at[:done], moment)
+        bankroll = max(policy.bankroll + (stakes * returns)[:done][closed].sum(), 0.0)
+        room = policy.open_cap * bankroll - stakes[:done][~closed].sum()
+        new = stakes_on([ladder for _, ladder in pairs], {}, bankroll, room, policy)
+        stakes[done : done + len(new)] = new
+        done += len(new)
+    trades = as_trades(priced, offers, stakes).sort_values("decided_at", kind="stable").reset_index(drop=True)
+    return _with_profit(as_booked(trades, trader).assign(won=trades["won"], resolved_at=trades["resolved_at"]))
 
 
 def _with_profit(trades: pd.DataFrame) -> pd.DataFrame:

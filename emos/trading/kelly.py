@@ -14,10 +14,9 @@ import numpy as np
 from scipy import optimize
 
 from emos.core.arrays import Array
+from emos.trading.policy import CENT
 
 _LEAST_WEALTH = 1e-3
-# Under a cent, a stake is the solver's noise.
-_CENT = 0.01
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,15 @@ class Bets:
     least: Array
     most: Array
     room: float
+    # [bet]: the levels of one book share a number, and reach `least` together. By default each bet is an order.
+    order: Array | None = None
+
+    def by_order(self, money: Array) -> Array:
+        """[bet]: the total of its order."""
+        return money if self.order is None else np.bincount(self.order, money)[self.order]
+
+    def without(self, given_up: Array) -> "Bets":
+        return replace(self, most=np.where(given_up, 0, self.most)) if given_up.any() else self
 
     def growth(self, stakes: Array, wealth: float) -> Array:
         """[bet]: the gain in expected log wealth from one more unit on each, times `wealth`."""
@@ -44,17 +52,16 @@ def allocate(ladders: Sequence[Bets], wealth: float, room: float) -> list[Array]
 
     Stakes under the least order are given up, the smaller half at a time, and their money is shared out again.
     """
-    ladders = [replace(one, most=np.where(np.minimum(one.most, one.room) < one.least, 0, one.most)) for one in ladders]
+    ladders = [one.without(np.minimum(one.by_order(one.most), min(one.room, room)) < one.least) for one in ladders]
     while True:
-        stakes = [np.floor(found / _CENT + 1e-4) * _CENT for found in _within(ladders, wealth, room)]
-        short = [(found > 0) & (found < one.least) for one, found in zip(ladders, stakes, strict=True)]
-        filled = [found / one.least for one, found in zip(ladders, stakes, strict=True)]
+        stakes = [np.floor(found / CENT + 1e-4) * CENT for found in _within(ladders, wealth, room)]
+        filled = [one.by_order(found) / one.least for one, found in zip(ladders, stakes, strict=True)]
+        short = [(shares > 0) & (shares < 1) for shares in filled]
         if not any(marks.any() for marks in short):
             return stakes
         middle = np.median(np.concatenate([shares[marks] for shares, marks in zip(filled, short, strict=True)]))
         ladders = [
-            replace(one, most=np.where(marks & (shares <= middle), 0, one.most))
-            for one, marks, shares in zip(ladders, short, filled, strict=True)
+            one.without(marks & (shares <= middle)) for one, marks, shares in zip(ladders, short, filled, strict=True)
         ]
 
 
@@ -65,13 +72,13 @@ def _within(ladders: Sequence[Bets], wealth: float, room: float) -> list[Array]:
     def total(stakes: list[Array]) -> float:
         return float(sum(map(np.sum, stakes)))
 
-    if room < _CENT:
+    if room < CENT:
         return [np.zeros(len(one.most)) for one in ladders]
     if total(free := at(0.0)) <= room:
         return free
     dearest = max(one.growth(np.zeros(len(one.most)), wealth).max() for one in ladders)
     stakes = at(optimize.brentq(lambda price: total(at(price)) - room, 0.0, dearest + 1e-9, xtol=1e-7))
-    return [found * min(1, room / max(total(stakes), _CENT)) for found in stakes]
+    return [found * min(1, room / max(total(stakes), CENT)) for found in stakes]
 
 
 def _best_stakes(bets: Bets, wealth: float, price: float) -> Array:

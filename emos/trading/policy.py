@@ -1,6 +1,7 @@
-"""The paper trader's rules, and the venues' fees. No order is ever placed."""
+"""The rules of trading, and the venues' fees. No order is ever placed."""
 
 import datetime as dt
+import math
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -15,6 +16,9 @@ _FEE_RATES = {
     "kalshi": ((_ALWAYS, 0.07),),
 }
 _LEAST_SHARES = {"polymarket": 5.0}
+# Brokered accounts round each order's fee up to a cent. Direct ones pay a little less.
+_ROUNDS_FEES_UP = {"kalshi"}
+CENT = 0.01
 
 
 class Policy(BaseModel):
@@ -37,6 +41,11 @@ def fee_rate(venue: str, time: dt.datetime) -> float:
     if venue not in _FEE_RATES:
         return max(rate for rates in _FEE_RATES.values() for _, rate in rates)
     return next(rate for since, rate in reversed(_FEE_RATES[venue]) if time >= since)
+
+
+def charged(venue: str, fee: float) -> float:
+    """One order's fee, as the venue rounds it."""
+    return math.ceil(fee / CENT - 1e-7) * CENT if venue in _ROUNDS_FEES_UP else fee
 
 
 def least_shares(venue: str) -> float:

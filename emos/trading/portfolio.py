@@ -1,19 +1,18 @@
-"""One decision's advice: the trades across all open ladders, given what is held, and why the rest have none."""
+"""The paper trader's advice: the trades across all open ladders, given what is held, and why the rest have none."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from emos.core.arrays import Array
-from emos.core.ladders import EVENT_KEY
-from emos.core.records import PASS, TRADE, empty
+from emos.core.records import PASS, TRADE
 from emos.core.timeline import instants, is_public
 from emos.layers.stack import Layers
 from emos.trading.edges import SIDES
-from emos.trading.kelly import Bets, allocate
 from emos.trading.policy import Policy
+from emos.trading.sizing import Event, Holding, Ladder, Offers, events_of, holdings_of, ladders_of, stakes_on
 
 # With fewer past events than this, the pool is still little but the market.
 _TRAINED_EVENTS = 20
@@ -50,22 +49,41 @@ class Account:
         return max(policy.open_cap * self.bankroll - float(self.held["stake"].sum()), 0.0)
 
 
-def has_edge(priced: pd.DataFrame, policy: Policy) -> pd.Series:
-    best = np.fmax(priced["edge_yes"], priced["edge_no"])
-    return (best > policy.min_edge) & ~priced["disputed"]
-
-
 def advise(priced: pd.DataFrame, account: Account, policy: Policy) -> pd.DataFrame:
     """The new trades on ladders from `with_edges`, best first, with the columns of those bins."""
-    tempting = priced[priced["event"].isin(priced.loc[has_edge(priced, policy), "event"])]
-    ladders = [_Ladder.of(bins, account, policy) for _, bins in tempting.groupby(EVENT_KEY)]
-    if not ladders or not account.bankroll:
-        return priced.iloc[:0].assign(side="", cost=0.0, edge=0.0, stake=0.0)
-    stakes = allocate([one.bets for one in ladders], policy.kelly_fraction * account.bankroll, account.room(policy))
-    offers = pd.concat([one.offers for one in ladders]).assign(stake=np.round(np.concatenate(stakes), 2))
-    trades = priced.loc[offers.index].assign(**{name: column.to_numpy() for name, column in offers.items()})
-    trades = trades[trades["stake"].to_numpy() > 0]
-    return trades.iloc[np.argsort(-believed_profit(trades).to_numpy(), kind="stable")]
+    offers, held = best_offers(priced, policy), holdings_of(account.held)
+    ladders = [not_yet_bought(one, held.get(one.event, ())) for one in ladders_of(priced, offers)]
+    return as_trades(priced, offers, stakes_on(ladders, held, account.bankroll, account.room(policy), policy))
+
+
+def best_offers(priced: pd.DataFrame, policy: Policy) -> Offers:
+    """The paper trader buys only at the best quote."""
+    cost, edge, depth = (
+        np.column_stack([priced[f"{name}_{side}"].to_numpy(float) for side in SIDES])
+        for name in ("cost", "edge", "depth")
+    )
+    row, side = tempting = np.nonzero((edge > policy.min_edge) & ~priced["disputed"].to_numpy(bool)[:, None])
+    least = priced["min_shares"].to_numpy(float)[row] * cost[tempting]
+    return Offers(row, side == 1, cost[tempting], edge[tempting], depth[tempting], least)
+
+
+def not_yet_bought(ladder: Ladder, held: Sequence[Holding]) -> Ladder:
+    """A paper trade leaves the book as it was, so the same offer must not be bought twice."""
+    offers = ladder.offers
+    for one in held:
+        same = ladder.within(one)[offers.row] & (offers.is_no == one.is_no)
+        offers = offers._replace(shares=offers.shares - one.shares * (same & np.isclose(one.cost, offers.cost)))
+    return ladder._replace(offers=offers)
+
+
+def as_trades(priced: pd.DataFrame, offers: Offers, stakes: Array) -> pd.DataFrame:
+    """The bins of the offers that have a stake, best first."""
+    taken = np.flatnonzero(stakes)
+    taken = taken[np.argsort(-(stakes / offers.cost * offers.edge)[taken], kind="stable")]
+    sides = np.array(SIDES)[offers.is_no[taken].astype(int)]
+    return priced.iloc[offers.row[taken]].assign(
+        side=sides, cost=offers.cost[taken], edge=offers.edge[taken], stake=stakes[taken]
+    )
 
 
 def believed_profit(trades: pd.DataFrame) -> pd.Series:
@@ -80,66 +98,32 @@ def passes(
     priced: pd.DataFrame, trades: pd.DataFrame, account: Account, layers: Mapping[str, Layers], policy: Policy
 ) -> pd.DataFrame:
     """A row for each ladder without a new trade, with its key in `PASSES`."""
-    rows = []
-    for _, bins in priced[~priced["event"].isin(trades["event"])].groupby("event"):
-        first = bins.iloc[0]
-        pool = layers[first["layers"]].pools.get(first["venue"])
-        holds = {
-            "no_prices": bool(first["no_market"]),
-            "same_day": first["lead"] == 0,
-            "disputed": first["disputed"],
-            "no_book": bins[["cost_yes", "cost_no"]].isna().all(axis=None),
-        }
-        if not has_edge(bins, policy).any():
-            holds |= {"untrained": pool is None or pool.events < _TRAINED_EVENTS, "min_edge": True}
-        else:
-            ladder = _Ladder.of(bins, account, policy)
-            with_room = (
-                account.bankroll and allocate([ladder.bets], policy.kelly_fraction * account.bankroll, np.inf)[0].any()
-            )
-            holds |= {"no_room": bool(with_room), "held": bool(ladder.bets.held.any()), "too_small": True}
-        rows.append({**first[[*EVENT_KEY, "decided_at"]], "reason": next(name for name in holds if holds[name])})
-    return pd.DataFrame(rows).astype(PASS) if rows else empty(PASS)
+    idle, held = priced[~priced["event"].isin(trades["event"])], holdings_of(account.held)
+    wanted = {
+        one.event
+        for one in ladders_of(idle, best_offers(idle, policy))
+        if stakes_on([not_yet_bought(one, held.get(one.event, ()))], held, account.bankroll, np.inf, policy).any()
+    }
+    return reasons_to_pass(idle, wanted, held, layers, policy)
 
 
-@dataclass(frozen=True)
-class _Ladder:
-    """`offers` has a row for each side with an edge, indexed by its bin, in the order of `bets`."""
-
-    offers: pd.DataFrame
-    bets: Bets
-
-    @classmethod
-    def of(cls, bins: pd.DataFrame, account: Account, policy: Policy) -> "_Ladder":
-        cost, edge, depth = (
-            np.column_stack([bins[f"{name}_{side}"].to_numpy() for side in SIDES]) for name in ("cost", "edge", "depth")
-        )
-        position, side = np.nonzero(edge > policy.min_edge)
-        cost, edge, depth = cost[position, side], edge[position, side], depth[position, side]
-        low, high, belief = (bins[name].to_numpy() for name in ("low", "high", "belief"))
-        pays = (np.arange(len(bins))[:, None] == position) != (side == 1)
-
-        held = account.held
-        held = held[np.all([held[name].to_numpy() == bins[name].to_numpy()[0] for name in EVENT_KEY], axis=0)]
-        held_stake, held_cost, held_no = (
-            held["stake"].to_numpy(),
-            held["cost"].to_numpy(),
-            held["side"].to_numpy() == "no",
-        )
-        in_bin: Array = (low[:, None] >= held["low"].to_numpy()) & (high[:, None] <= held["high"].to_numpy())
-        # A paper trade leaves the book as it was, so the same offer must not be bought twice.
-        same_offer = in_bin[position] & (held_no == (side == 1)[:, None]) & np.isclose(held_cost, cost[:, None])
-        most = np.minimum(
-            policy.bin_cap * account.bankroll - in_bin[position] @ held_stake, depth * cost - same_offer @ held_stake
-        )
-        bets = Bets(
-            probability=belief,
-            # Each share is charged the part of its chance that `with_edges` does not credit.
-            returns=(pays - (belief @ pays - edge)) / cost,
-            held=((in_bin != held_no) / held_cost - 1) @ held_stake,
-            least=bins["min_shares"].to_numpy()[position] * cost,
-            most=np.maximum(most, 0),
-            room=policy.event_cap * account.bankroll - held_stake.sum(),
-        )
-        offers = pd.DataFrame({"side": np.array(SIDES)[side], "cost": cost, "edge": edge}, bins.index[position])
-        return cls(offers, bets)
+def reasons_to_pass(
+    idle: pd.DataFrame, wanted: Container[Event], held: Container[Event], layers: Mapping[str, Layers], policy: Policy
+) -> pd.DataFrame:
+    """Why each of these ladders has no trade. Those `wanted` would have one, but for `open_cap`."""
+    first = idle.drop_duplicates("event")
+    best_edge = np.fmax(idle["edge_yes"], idle["edge_no"]).groupby(idle["event"], sort=False).max().to_numpy()
+    pools = [layers[name].pools.get(venue) for name, venue in zip(first["layers"], first["venue"], strict=True)]
+    no_edge, events = ~(best_edge > policy.min_edge), events_of(first)
+    holds = {
+        "no_prices": first["no_market"] != "",
+        "same_day": first["lead"] == 0,
+        "disputed": first["disputed"],
+        "no_book": np.isnan(best_edge),
+        "untrained": no_edge & np.array([pool is None or pool.events < _TRAINED_EVENTS for pool in pools], bool),
+        "min_edge": no_edge,
+        "no_room": [event in wanted for event in events],
+        "held": [event in held for event in events],
+    }
+    reason = np.select([np.asarray(marks, bool) for marks in holds.values()], list(holds), "too_small")
+    return first.assign(reason=reason)[list(PASS)].astype(PASS).reset_index(drop=True)
