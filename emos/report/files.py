@@ -26,6 +26,7 @@ _BIN_COLUMNS = [
     *("venue", "station", "date", "low", "high", "unit", "p_raw", "p_model", "p_market", "p_pooled", "won"),
     *("p_sharpened", "confidence", "tier", "truth", "lead", "price", "bid", "ask", "layers", "target"),
     *("p_fair", "doubt"),
+    *("bid_size", "ask_size", "fee_rate", "min_shares", "disputed", "decided_at", "resolved_at"),
 ]
 _TRADE_COLUMNS = [
     *("venue", "station", "date", "low", "high", "unit", "p_model", "p_market", "p_pooled", "won", "assumed_spread"),

@@ -33,6 +33,15 @@ def chance(value: float) -> str:
     return "<1%" if value < 0.01 else ">99%" if value > 0.99 else f"{value:.0%}"
 
 
+def cents(price: float | None) -> str:
+    """A price or an edge of a share that pays 1, with its tenth only where it has one."""
+    return number(None if price is None else price * 100, ".1f").removesuffix(".0")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def interval(estimate: Estimate, spec: str = "+.3f", *, note: bool = False) -> str:
     if math.isnan(estimate.low):
         return number(estimate.value, spec)
@@ -106,7 +115,7 @@ def trade_advice(ladder: dict[str, Any]) -> str:
 
 def portfolio_total(portfolio: dict[str, Any]) -> str:
     return (
-        f"On paper: {portfolio['new_trades']} new trades stake {portfolio['new']:,.2f}. With what is held, "
+        f"On paper: {counted(portfolio['new_trades'], 'new trade')} for {portfolio['new']:,.2f}. With what is held, "
         f"{portfolio['open']:,.2f} is open, against a cap of {portfolio['cap']:,.2f} on a bankroll of "
         f"{portfolio['bankroll']:,.2f}."
     )

@@ -72,7 +72,8 @@ def not_yet_bought(ladder: Ladder, held: Sequence[Holding]) -> Ladder:
     offers = ladder.offers
     for one in held:
         same = ladder.within(one)[offers.row] & (offers.is_no == one.is_no)
-        offers = offers._replace(shares=offers.shares - one.shares * (same & np.isclose(one.cost, offers.cost)))
+        same &= np.isclose(one.stake / one.shares, offers.cost)
+        offers = offers._replace(shares=offers.shares - one.shares * same)
     return ladder._replace(offers=offers)
 
 

@@ -33,12 +33,8 @@ class Holding(NamedTuple):
     low: float
     high: float
     is_no: bool
-    cost: float
+    shares: float
     stake: float
-
-    @property
-    def shares(self) -> float:
-        return self.stake / self.cost
 
 
 class Ladder(NamedTuple):
@@ -83,7 +79,8 @@ def events_of(rows: pd.DataFrame) -> list[Event]:
 def holdings_of(held: pd.DataFrame) -> dict[Event, list[Holding]]:
     """From rows of a bin, `side`, `cost` and `stake`."""
     found: dict[Event, list[Holding]] = {}
-    holdings = map(Holding, held["low"], held["high"], held["side"] == "no", held["cost"], held["stake"])
+    shares = held["stake"] / held["cost"]
+    holdings = map(Holding, held["low"], held["high"], held["side"] == "no", shares, held["stake"])
     for event, holding in zip(events_of(held), holdings, strict=True):
         found.setdefault(event, []).append(holding)
     return found

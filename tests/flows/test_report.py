@@ -5,7 +5,7 @@ import pytest
 
 from emos.features.table import Features
 from emos.layers.stack import Layers
-from emos.report.flags import red_flags
+from emos.report.flags import Inputs, red_flags
 from emos.simulation import Simulation
 from tests.support.browser import inspect_page
 from tests.support.fetching import daily
@@ -99,5 +99,5 @@ def test_each_red_flag(bins, forecast, agreements, words):
     end = {"p_model": 0.0, "p_market": 0.0}
     ladder = pd.DataFrame([end, {"p_model": 0.4, "p_market": 0.3} | bins, end])
     features = Features.from_flat(pd.DataFrame([{"sources": 3, "usual_sources": 3, "age_hours:a": 9} | forecast]))
-    (flag,) = red_flags(ladder, features, layers, pd.Series(agreements))
+    (flag,) = red_flags(*ladder.to_numpy().T, *Inputs.of(features), layers, pd.Series(agreements)).values()
     assert words in flag
