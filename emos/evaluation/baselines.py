@@ -66,7 +66,7 @@ def baselines(forecasts: pd.DataFrame, features: Features) -> dict[str, pd.DataF
 
 @dataclass(frozen=True)
 class Baseline:
-    """Scored once for all the sections of a report. `days` has the forecasts' index, and `events` the events' numbers."""
+    """Scored once for all of a report's sections. `days` has the forecasts' index, and `events` their numbers."""
 
     name: str
     days: pd.DataFrame

@@ -10,20 +10,22 @@ from emos.core.errors import EmosError, NotEnoughDataError
 from emos.core.stations import Station
 from emos.core.targets import TMIN
 from emos.features.recipes import recipe_named
+from emos.report.ladders import all_portfolios, in_order
 from flows.display.ladders import show_ladders
 from flows.display.progress import Progress, report_problems
 from flows.display.publish import publish
+from flows.stages.alerts import alert
 from flows.stages.conductor import DIRECT, Conductor
+from flows.stages.desk import with_what_moved
 from flows.stages.fetch import daily_fetcher, lengthen_history, utc_now
 from flows.stages.fit import Question
 from flows.stages.issue import forecast_targets, issue
 from flows.stages.score import Standing
 from flows.stages.watch import News, Watch
-from flows.stages.alerts import alert
-from ingest.planning.runner import OfflineError
-from ingest.transport.notifier import notifiers
 from flows.workspace import Workspace
+from ingest.planning.runner import OfflineError
 from ingest.store import issued
+from ingest.transport.notifier import notifiers
 
 log = logging.getLogger(__name__)
 
@@ -102,18 +104,18 @@ def _show(
 ) -> Issued:
     """The ladders that stand. Scoring is the slow part, so a look that issued nothing leaves the files alone."""
     folder, standing = workspace.reports / "issued", Standing.at(workspace, asked.now)
-    highs = standing.ladders([one.icao for one in asked.stations], asked.venues)
-    ladders = list(highs["ladders"])
+    parts = [standing.ladders([one.icao for one in asked.stations], asked.venues)]
     if with_lows:
         lows = Standing.at(workspace, asked.now, TMIN.name)
-        ladders += lows.ladders([one.icao for one in with_lows], asked.venues)["ladders"]
-    ladders.sort(key=lambda ladder: (ladder["city"], ladder["station"]))
+        parts.append(lows.ladders([one.icao for one in with_lows], asked.venues))
+    ladders = with_what_moved(workspace.store, in_order([one for part in parts for one in part["ladders"]]))
+    portfolio = all_portfolios([part["portfolio"] for part in parts])
     if has_issued or as_json or not (folder / "report.html").exists():
         report = conductor.stage("score", standing.report)
         conductor.stage("report", lambda: publish(report, folder, as_json, ladders))
     else:
-        show_ladders(ladders, highs["portfolio"])
-    return Issued(asked.now, [one for one in ladders if one["decided_at"] == asked.now], highs["portfolio"])
+        show_ladders(ladders, portfolio)
+    return Issued(asked.now, [one for one in ladders if one["decided_at"] == asked.now], portfolio)
 
 
 def _refuse_to_backdate(last: dt.datetime | None, now: dt.datetime) -> None:

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 MOVE = 0.10
 # Some airports are silent all night, so this holds only for all the stations together.
 _STALE_REPORTS = dt.timedelta(hours=6)
+_STALE_BOOKS: dt.timedelta = MAX_PRICE_AGE.astype(dt.timedelta)
 _MOST_LINES = 10
 _UNPROVEN = "The record has not shown that such trades pay."
 
@@ -117,7 +118,7 @@ def _stale_feeds(snapshot: Snapshot, feeds: Collection[str], codes: list[str], n
     )
     reports = alerts.newest_rows(snapshot, schema.REPORTS, "station", codes, now)
     heard = [(f"run of {name}", time, STALE_RUN) for name, time in runs.items() if name in watched]
-    heard += [(f"book from {name}", time, MAX_PRICE_AGE) for name, time in books.items() if name in watched]
+    heard += [(f"book from {name}", time, _STALE_BOOKS) for name, time in books.items() if name in watched]
     heard += [(f"report at {icao}", time, STALE_OBSERVATION) for icao, time in reports.items()]
     heard += [("report at any station", time, _STALE_REPORTS) for time in reports.nlargest(1)]
     for what, time, limit in heard:

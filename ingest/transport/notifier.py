@@ -17,7 +17,7 @@ class Notifier:
         except ImportError:
             raise EmosError("`notify` needs the optional extra: install emos with [alerts].") from None
         # Its messages quote addresses and answers, and Prefect would print them.
-        logging.getLogger("apprise").propagate = False
+        logging.getLogger("apprise").disabled = True
         self.number, self._service = number, apprise.Apprise()
         if not self._service.add(address) or len(self._service) != 1:
             raise InputError(

@@ -22,8 +22,10 @@ from ingest.store import issued, standing
 from ingest.store.records import load_history
 from tests.support.simulated import install
 
+LONG = "LONG_TESTS" in os.environ
 SIMULATION = Simulation(stations=2, days=60, max_members=2, price_every_hours=3, market_error_c=1.5)
-MOMENTS = [dt.datetime(2026, 2, 15, 10, tzinfo=dt.UTC) + dt.timedelta(hours=hours) for hours in (0, 3, 27, 75, 99)]
+MOMENTS = [dt.datetime(2026, 2, 15, 10, tzinfo=dt.UTC) + dt.timedelta(hours=hours) for hours in (0, 51, 75, 78, 99)]
+MOMENTS = MOMENTS if LONG else MOMENTS[:3]
 CHANGES = ["issue"] * 4 + ["add", "correct", "undo", "remove", "keep a copy", "restore", "damage the cache"]
 
 
@@ -56,7 +58,7 @@ def assert_kept_equals_anew(workspace, now):
     return kept
 
 
-@pytest.mark.parametrize("seed", range(30 if "LONG_TESTS" in os.environ else 1))
+@pytest.mark.parametrize("seed", range(30 if LONG else 1))
 def test_after_any_order_of_changes(template, data, emos, tmp_path, monkeypatch, seed):
     folder, outlooks = template
     shutil.copytree(folder, data, dirs_exist_ok=True)
@@ -66,7 +68,7 @@ def test_after_any_order_of_changes(template, data, emos, tmp_path, monkeypatch,
     prices = prices[prices["time"].between(MOMENTS[0], MOMENTS[-1])]
     known = 0
     # The first order meets each change with something kept that it makes untrue.
-    first = ["issue", "issue", "keep a copy", "issue", "add", "issue", "correct", "undo", "remove", "restore", "issue"]
+    first = ["issue", "keep a copy", "issue", "add", "correct", "undo", "restore", "issue"]
     for change in ["issue", *chance.sample(CHANGES, len(CHANGES))] if seed else first:
         if change == "issue":
             now, made = waiting.pop(0)

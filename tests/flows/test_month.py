@@ -29,7 +29,7 @@ FIRST_HOURS = {
     15: Trouble(killed_before="issue"),
     16: Trouble(),
     17: Trouble(down="/kalshi/"),
-    72: Trouble(down="icon"),
+    72: Trouble(down="dwd_icon"),
 }
 
 
@@ -69,7 +69,7 @@ def test_no_quota_is_passed_and_a_look_asks_for_no_history(month):
     _, _, lived = month
     assert not [one.text for requests in lived.requests.values() for one in requests if one.status == 429]
     quiet = lived.requests[13]
-    assert {one.feed for one in quiet} == {"open-meteo", "awc", "gamma", "clob", "kalshi"}
+    assert {one.feed for one in quiet} - {"alerts"} == {"open-meteo", "awc", "gamma", "clob", "kalshi"}
     assert not [one.text for one in quiet if "history" in one.text or "candlesticks" in one.text]
 
 

@@ -11,8 +11,8 @@ import pytest
 from flows.display.progress import Progress
 from flows.stages.fetch import daily_fetcher, quotas_of
 from flows.workspace import Workspace
-from ingest.forecasts.open_meteo_api import SERVICE
 from ingest.forecasts.open_meteo import OpenMeteo
+from ingest.forecasts.open_meteo_api import SERVICE
 from ingest.forecasts.sources import SOURCES
 from ingest.planning.lengthening import lengthen
 from ingest.store import schema

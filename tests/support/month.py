@@ -57,7 +57,13 @@ class Lived:
 def whole_month():
     """Every hour for 30 days, but for a night and a weekend on which the machine is off."""
     hours = {hour: Trouble() for hour in range(30 * 24) if not (140 <= hour < 150 or 470 <= hour < 520)}
-    outages = {"/kalshi/": (62, 72), "/alerts/": (110, 118), "/clob/": (200, 204), "icon": (250, 310), "/": (400, 409)}
+    outages = {
+        "/kalshi/": (62, 72),
+        "/alerts/": (110, 118),
+        "/clob/": (200, 204),
+        "dwd_icon": (250, 310),
+        "/": (400, 409),
+    }
     hours |= {hour: Trouble(down=text) for text, (first, end) in outages.items() for hour in range(first, end)}
     hours |= {hour: Trouble(killed_before="issue") for hour in (39, 96, 342, 615)}
     hours |= {hour: Trouble(killed_before="alert") for hour in (24, 183, 567)}
