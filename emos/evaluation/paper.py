@@ -34,9 +34,6 @@ class Advice:
     def then(self, later: "Advice") -> "Advice":
         return Advice(*(pd.concat([vars(self)[name], rows], ignore_index=True) for name, rows in vars(later).items()))
 
-    def before(self, moment: np.datetime64) -> "Advice":
-        return Advice(*(rows[instants(rows["decided_at"]) < moment] for rows in (self.trades, self.passes)))
-
 
 def advice_on(outlook: Outlook, earlier: pd.DataFrame, now: np.datetime64, policy: Policy) -> Advice:
     """`outlook` is of one moment, and `earlier` is the settled record."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ class Scenario:
     min_edge: float
 
     def trades(self, bins: pd.DataFrame, policy: Policy) -> pd.DataFrame:
+        """Both traders', on one target's ladders."""
         changes = {"kelly_fraction": self.kelly_fraction, "min_edge": self.min_edge}
         bins = bins.assign(p_pooled=bins[PROBABILITIES[self.probability]])
         if self.fee_rate is not None:
@@ -43,15 +45,15 @@ class Scenario:
 
 
 def compare_scenarios(bins: pd.DataFrame, scenarios: Sequence[Scenario], policy: Policy) -> list[dict[str, Any]]:
-    """On one target's resolved ladders. Trying several is a search, so their verdicts share one chance of error."""
-    look, days = Look(daily=False, comparisons=len(scenarios)), np.unique(bins["date"])
+    """A row for each target and scenario. Trying several is a search, so their verdicts share one chance of error."""
+    look = Look(daily=False, comparisons=len(scenarios))
     rows = []
-    for scenario in scenarios:
-        trades = scenario.trades(bins, policy)
+    for (target, own), scenario in product(iter(bins.groupby("target")), scenarios):
+        trades, days = scenario.trades(own, policy), np.unique(own["date"])
         record, ours = trading_record(trades.assign(closing_line_value=np.nan), days, policy), trades["trader"] == POOL
         judged = {
             "profit_at_midpoints": trades.loc[ours & trades["assumed_spread"], "profit"].sum(),
             "pays_after_costs": pays_after_costs(trades, look).answer if ours.any() else "no trades",
         }
-        rows.append(vars(scenario) | {name: record[name] for name in _OF_A_RECORD} | judged)
+        rows.append({"target": target} | vars(scenario) | {name: record[name] for name in _OF_A_RECORD} | judged)
     return rows

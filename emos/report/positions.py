@@ -11,11 +11,11 @@ from emos.core.ladders import EVENT_KEY, bin_label
 from emos.core.quotes import quoted_ladders
 from emos.core.records import BIN
 from emos.core.stations import Stations
-from emos.report.ticket import describe_bin
+from emos.report.ticket import STALE_QUOTE, describe_bin
 from emos.trading.holdings import bins_of
 
 _OF_ANY = ["side", "shares", "stake", "fees", "realised", "closing_line_value"]
-_OF_AN_OPEN = ["cost", "mark", "mark_is_midpoint", "quoted_at", "unrealised", "fair_value", "expected_profit"]
+_OF_AN_OPEN = ["cost", "mark", "mark_is_midpoint", "quoted_at", "stale", "unrealised", "chance", "expected_profit"]
 
 
 def describe_positions(
@@ -63,8 +63,9 @@ def _marked(held: pd.DataFrame, prices: pd.DataFrame, forecast: pd.DataFrame, no
         mark=mark,
         mark_is_midpoint=no_book & mark.notna(),
         quoted_at=held["time"].where(mark.notna()),
+        stale=mark.notna() & (now - held["time"] > STALE_QUOTE),
         unrealised=mark * held["shares"] - held["stake"],
-        fair_value=value,
+        chance=value,
         expected_profit=value * held["shares"] - held["stake"],
     )
 

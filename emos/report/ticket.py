@@ -46,9 +46,10 @@ def describe_bin(one: dict[str, Any], stations: Stations) -> dict[str, Any]:
 
 
 def describe_purse(purse: Purse, orders: Sequence[Order], policy: Policy) -> dict[str, float]:
+    """`held` is staked before the orders, and the rest is as they would leave it."""
     after = purse.after(orders)
     return {
-        "bankroll": purse.bankroll,
+        "bankroll": after.bankroll,
         "cap": policy.open_cap * max(after.bankroll, 0.0),
         "held": purse.open,
         "new": sum(order.taken.stake for order in orders if not order.is_sale),

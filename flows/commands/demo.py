@@ -11,6 +11,7 @@ from emos.simulation import Simulation
 from emos.trading.policy import Policy
 from flows.commands.backtest import Replay, replay_report
 from flows.commands.forecast import ladders_at
+from flows.display.bins import show_bins
 from flows.display.console import show
 from flows.display.explanation import show_explanation
 from flows.display.publish import publish
@@ -48,5 +49,7 @@ def demo(out: Path, as_json: bool) -> None:
     report.content.update(shown, explanation=worst, caveat=_CAVEAT)
     publish(report, out, as_json, shown["ladders"])
     if not as_json:
-        show("", _CAVEAT, "", "The worst simulated miss, as `emos explain` tells it:", "")
+        show("", _CAVEAT, "", "One ladder in full, as `emos forecast --station` shows it:", "")
+        show_bins([max(shown["ladders"], key=lambda ladder: len(ladder["paper_trades"]))])
+        show("The worst simulated miss, as `emos explain` tells it:", "")
         show_explanation(worst)

@@ -11,12 +11,14 @@ from emos.core.stations import Stations
 from emos.core.targets import TARGETS
 from emos.core.timeline import instant
 from emos.evaluation.paper import Advice, advice_on, settled
+from emos.report.formats import portfolio_total
 from emos.report.ladders import all_portfolios, describe_ladders, in_order
 from emos.trading.policy import Policy
 from flows.display.bins import show_bins
 from flows.display.console import show_json
 from flows.display.ladders import show_ladders
 from flows.display.messages import timed
+from flows.display.narrow import say
 from flows.stages.desk import with_what_moved
 from flows.stages.fit import Question, outlook_at
 from flows.workspace import Workspace
@@ -62,8 +64,11 @@ def forecast(workspace: Workspace, question: Question, targets: Sequence[str], n
     shown = forecast_at(workspace, question, targets)
     if as_json:
         show_json(shown)
+    elif named:
+        show_bins(shown["ladders"])
+        say(portfolio_total(shown["portfolio"]))
     else:
-        (show_bins if named else show_ladders)(shown["ladders"], shown["portfolio"])
+        show_ladders(shown["ladders"], shown["portfolio"])
     missing = {station.icao for station in question.stations} - {ladder["station"] for ladder in shown["ladders"]}
     if missing and named:
         log.warning(

@@ -6,6 +6,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from emos.core.errors import InputError, NotEnoughDataError
 from emos.evaluation.scenarios import PROBABILITIES, Scenario, compare_scenarios
 from emos.trading.edges import POOL
@@ -23,20 +25,18 @@ def paper_at(folder: Path, policy: Policy, tried: Mapping[str, Sequence[Any] | N
         raise InputError(f"Unknown probability {min(unknown)!r}. Choose from {', '.join(PROBABILITIES)}.")
     if (count := math.prod(map(len, values))) > _MOST_SCENARIOS:
         raise InputError(f"These options make {count:,} combinations. Ask for {_MOST_SCENARIOS} or fewer.")
-    bins, its_own = read_traded(folder)
+    bins, stakes = read_traded(folder)
     if not (bins["lead"] > 0).any():
         raise NotEnoughDataError(
             f"{folder} has no ladder to trade. That takes prices and results, and a backtest at --lead 1 or more."
         )
-    (target,) = bins["target"].unique()
-    again = usual.trades(bins, policy).query(f"trader == '{POOL}'")
+    again = pd.concat(usual.trades(own, policy) for _, own in bins.groupby("target"))
     return {
-        "target": target,
         "simulated": bool(bins["simulated"].any()),
         "first": bins["date"].min().date(),
         "last": bins["date"].max().date(),
         "events": bins["event"].nunique(),
         "bankroll": policy.bankroll,
-        "settings_match": sorted(again["stake"]) == sorted(its_own["stake"]),
+        "settings_match": sorted(again.loc[again["trader"] == POOL, "stake"]) == sorted(stakes),
         "scenarios": compare_scenarios(bins, [Scenario(*one) for one in product(*values)], policy),
     }

@@ -9,7 +9,7 @@ from rich.table import Table
 
 from emos.core.targets import TARGETS
 from emos.core.units import whole_degrees
-from emos.report.formats import cents, percent, portfolio_total, trade_advice
+from emos.report.formats import cents, percent, trade_advice
 from flows.display.console import show, side_by_side, table
 from flows.display.narrow import say
 from flows.display.text import printable
@@ -17,7 +17,7 @@ from flows.display.text import printable
 _WIDTH = 64
 
 
-def show_bins(ladders: Sequence[dict[str, Any]], portfolio: dict[str, Any]) -> None:
+def show_bins(ladders: Sequence[dict[str, Any]]) -> None:
     for (icao, city), days in groupby(ladders, lambda ladder: (ladder["station"], ladder["city"])):
         listed = list(days)
         ages = max((ladder["run_age_hours"] for ladder in listed), key=len)
@@ -32,7 +32,6 @@ def show_bins(ladders: Sequence[dict[str, Any]], portfolio: dict[str, Any]) -> N
         "Bid and ask are for Yes, in cents. Fair is the best forecast from the prices alone, and the pool adds the "
         "model. ± is a standard deviation.",
         "",
-        portfolio_total(portfolio),
     )
 
 

@@ -21,8 +21,8 @@ def show_positions(shown: dict[str, Any]) -> None:
         return
     say(f"{counted(len(held), 'open position')} as of {shown['as_of']:%a %d %b %H:%M %Z}.", "")
     for venue in sorted({one["venue"] for one in held}):
-        say(f"Held at {venue}")
-        headers = ["", "", "", "", "Shares", "Cost", "Bid", "Worth", "Stake", "At bid", "Expected"]
+        say(f"Held at {venue}. Cost and Bid are cents a share, and Cost includes the fee.")
+        headers = ["", "", "", "", "Shares", "Cost", "Bid", "Chance", "Stake", "At bid", "Expected"]
         columns([headers, *(_held(one) for one in held if one["venue"] == venue)], 4)
         say("")
     for event in shown["outcomes"]:
@@ -39,6 +39,8 @@ def show_positions(shown: dict[str, Any]) -> None:
         say(f"{totals['open']:,.2f} is open, and stands at {totals['unrealised']:{_MONEY}} at the bids{unmarked}.")
     if any(one["mark_is_midpoint"] for one in held):
         say("~ is a midpoint, at which nobody can sell.")
+    if stale := [one["quoted_at"] for one in held if one["stale"]]:
+        say(f"! is a stale quote, from as long ago as {min(stale):%a %H:%M} UTC. `emos run` saves new ones.")
     if not math.isnan(totals["closing_line_value"]):
         say(
             f"Closing-line value (CLV), which is no profit: {totals['closing_line_value']:{_MONEY}}, or "
@@ -53,8 +55,8 @@ def _held(one: dict[str, Any]) -> list[str]:
         one["side"],
         size(one["shares"]),
         f"{one['cost'] * 100:.1f}",
-        "~" * one["mark_is_midpoint"] + cents(one["mark"]),
-        number(one["fair_value"] * 100, ".1f"),
+        "~" * one["mark_is_midpoint"] + "!" * one["stale"] + cents(one["mark"]),
+        number(one["chance"], ".0%"),
         f"{one['stake']:,.2f}",
         *(number(one[name], _MONEY) for name in ("unrealised", "expected_profit")),
     ]

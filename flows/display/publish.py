@@ -14,13 +14,19 @@ from flows.display.scores import show_scores
 log = logging.getLogger(__name__)
 
 
-def publish(report: Report, folder: Path, as_json: bool, ladders: Sequence[dict[str, Any]] = ()) -> None:
-    """The files come first, so that a closed pipe cannot lose them."""
+def publish(
+    report: Report,
+    folder: Path,
+    as_json: bool,
+    ladders: Sequence[dict[str, Any]] = (),
+    portfolio: dict[str, Any] | None = None,
+) -> None:
+    """The files come first, so that a closed pipe cannot lose them. Ladders of both targets need their `portfolio`."""
     write_files(folder, report.files())
     if as_json:
         show_json(report.content)
     else:
         if ladders:
-            show_ladders(ladders, report.content["portfolio"])
+            show_ladders(ladders, portfolio or report.content["portfolio"])
         show_scores(report.content)
     log.info(f"{'Simulated report' if report.content['simulated'] else 'Report'}: {folder / 'report.html'}")

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from emos.core.targets import TARGETS
 from emos.report.formats import counted, number
 from flows.display.narrow import columns, say
 
 _ASSUMED = {
+    "target": "Target",
     "probability": "Belief",
     "fee_rate": "Fee",
     "spread": "Spread",
@@ -21,7 +21,7 @@ def show_scenarios(shown: dict[str, Any]) -> None:
     varied = [name for name in _ASSUMED if len({row[name] for row in rows}) > 1]
     fixed = [f"{_ASSUMED[name].lower()} {_value(rows[0][name])}" for name in _ASSUMED if name not in varied]
     say(
-        f"{'Simulated paper' if shown['simulated'] else 'Paper'} trading on {TARGETS[shown['target']].word}s: "
+        f"{'Simulated paper' if shown['simulated'] else 'Paper'} trading on "
         f"{counted(shown['events'], 'event')}, {shown['first']} to {shown['last']}.",
         ", ".join([f"Bankroll {shown['bankroll']:,.0f}", *fixed]) + ".",
         "",

@@ -38,8 +38,8 @@ def read_backtest(folder: Path) -> Outlook:
     return Outlook(forecasts, features, numbered(bins), fits, layers)
 
 
-def read_traded(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The resolved ladders with their quotes, each marked if it is `simulated`, and the trades made on them."""
+def read_traded(folder: Path) -> tuple[pd.DataFrame, list[float]]:
+    """The resolved ladders with their quotes, each marked if it is `simulated`, and the stakes that were booked."""
     with _as_written(folder):
         bins, trades = _bins(folder), _table(folder / "trades.csv")
         if _TRADED_ON.keys() - set(bins):
@@ -48,9 +48,8 @@ def read_traded(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
             )
         numbers = dict.fromkeys(("low", "high", "won", "p_model", "p_market", "p_pooled", "p_fair"), NUMBER)
         bins = bins.astype(_TRADED_ON | numbers | {"truth": LABEL, "unit": LABEL})
-        return numbered(bins).assign(simulated="simulated" in pd.read_csv(folder / "bins.csv", nrows=0)), trades[
-            ["stake"]
-        ]
+        is_simulated = "simulated" in pd.read_csv(folder / "bins.csv", nrows=0)
+        return numbered(bins).assign(simulated=is_simulated), trades["stake"].astype(float).tolist()
 
 
 @contextmanager

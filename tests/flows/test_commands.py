@@ -18,7 +18,8 @@ def test_the_demo_says_simulated_everywhere_and_leaves_the_store_alone(emos, dat
     assert all("simulated" in file.read_text(encoding="utf-8").lower() for file in files)
     assert not (data / "store").exists()
     assert all(
-        words in outcome.out for words in ("Paper trades, best first", "Replayed, never issued", "The centre, μ")
+        words in outcome.out
+        for words in ("Paper trades, best first", "On paper: yes on", "Replayed, never issued", "The centre, μ")
     )
     page = (data / "reports/simulated-demo/report.html").read_text(encoding="utf-8")
     assert all(words in page for words in ("On paper: yes on", "▲ won", "Worst misses", "made careless"))

@@ -1,9 +1,12 @@
 """The morning screen, the ticket, the positions and `emos paper`, as a trader uses them."""
 
 import datetime as dt
+import io
 import json
 import math
+from contextlib import redirect_stdout
 from dataclasses import replace
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pytest
@@ -11,8 +14,11 @@ import pytest
 from emos.features.recipes import recipe_named
 from emos.simulation import Simulation
 from emos.trading.policy import Policy
-from flows.commands.forecast import ladders_at
+from flows.commands.forecast import forecast_at, ladders_at
+from flows.display.bins import show_bins
 from flows.display.ladders import show_ladders
+from flows.display.positions import show_positions
+from flows.display.ticket import show_ticket
 from flows.stages.desk import positions_from, ticket_from
 from flows.stages.fit import Question, outlook_at
 from flows.workspace import Workspace
@@ -24,6 +30,12 @@ from tests.support.simulated import install
 MOMENT = "2026-08-10T16:00Z"
 SIMULATION = Simulation(stations=2, days=50, market_error_c=0.8)
 NOON = dt.datetime.combine(SIMULATION.last - dt.timedelta(days=2), dt.time(12), dt.UTC)
+
+
+def printed(show, *arguments):
+    with redirect_stdout(io.StringIO()) as text:
+        show(*arguments)
+    return text.getvalue()
 
 
 def fits(text, lines=math.inf):
@@ -65,12 +77,6 @@ def test_on_real_quotes_a_filled_ticket_asks_for_no_more_and_settles_as_by_hand(
     assert {(one["station"], one["bin"]): one["profit"] for one in later["closed"]} == pytest.approx(by_hand)
     assert (later["positions"], later["totals"]["profit"]) == ([], pytest.approx(sum(by_hand.values())))
     assert min(by_hand.values()) < 0 < max(by_hand.values())
-    york = next(one for one in later["closed"] if one["station"] == "KNYC")
-    close = prices.query("station == 'KNYC' and date == '2026-08-11' and time <= '2026-08-11T12:00:00Z'")
-    close = close.sort_values("time").groupby("low")["price"].last()
-    chance = close[york["low"] or -1] / close.sum()
-    worth = york["shares"] * (chance if york["side"] == "yes" else 1 - chance)
-    assert york["closing_line_value"] == pytest.approx(worth - york["stake"])
 
     # The day is over everywhere but on the west coast, and no result is public.
     before = positions_from(Workspace.at(), [], dt.datetime.fromisoformat("2026-08-12T05:30Z"))
@@ -78,19 +84,15 @@ def test_on_real_quotes_a_filled_ticket_asks_for_no_more_and_settles_as_by_hand(
     assert "No fills" in emos("positions", "--as-of", "2026-08-10T15:59Z").out
 
 
-def test_a_day_at_the_desk_with_saved_books(servers, data, emos, capsys):
+def test_a_day_at_the_desk_with_saved_books(servers, data):
     stations = ["EGLC", "RJTT"]
     servers.configure(data, sources=["icon"], paper={"bankroll": 10_000})
     servers.state["listed"] = stations
-    fetch(servers, data, "2026-11-24", "2026-12-09", stations, ["polymarket"])
+    fetch(servers, data, "2026-12-02", "2026-12-09", stations, ["polymarket"])
     daily(servers, data, stations)
     workspace, now = Workspace.at(), servers.now() + dt.timedelta(minutes=10)
-    at = ("--as-of", now.isoformat())
-    made = [
-        outlook_at(
-            workspace.store, workspace.stations, Question(workspace.stations.select(stations), (), recipe_named(), now)
-        )
-    ]
+    question = Question(workspace.stations.select(stations), (), recipe_named(), now)
+    made = [outlook_at(workspace.store, workspace.stations, question)]
 
     ticket = ticket_from(workspace, made, now)
     assert workspace.store.read(lambda snapshot: snapshot.count(schema.TRADES)) > 0 == ticket["account"]["held"]
@@ -99,7 +101,7 @@ def test_a_day_at_the_desk_with_saved_books(servers, data, emos, capsys):
     where = pd.DataFrame([best]).astype({"date": "datetime64[us]"}).assign(yes_id="1", no_id="2", tick=0.001)
     workspace.store.write("List", lambda change: change.upsert(schema.CONTRACTS, where))
     assert ticket_from(workspace, made, now)["trades"][0]["contract"] == {"yes": "1", "no": "2"}[best["side"]]
-    shown = emos("trades", *at).out
+    shown = printed(show_ticket, ticket)
     assert fits(shown)
     assert "NOT yet shown to pay" in shown
 
@@ -109,16 +111,14 @@ def test_a_day_at_the_desk_with_saved_books(servers, data, emos, capsys):
     assert held["positions"][0]["unrealised"] == pytest.approx(40 * (1 - best["quote"]) - 20.1)
     assert held["totals"]["unmarked"] == 1
     assert [one["shares"] for one in held["sales"]] == [-40]
-    shown = emos("positions", *at).out
+    shown = printed(show_positions, held)
     assert fits(shown)
     assert all(words in " ".join(shown.split()) for words in ("Sell at polymarket", "If the high is", "does not list"))
 
-    assert all(
-        words in emos("forecast", *at, "--station", "EGLC").out for words in ("bid", "10 minutes before", "so far")
-    )
     workspace.store.write("Correct", lambda change: change.upsert(schema.ISSUED, _colder(change, now)))
-    ladders = emos("forecast", *at, "--json").json["ladders"]
+    ladders = forecast_at(workspace, question, ["tmax"])["ladders"]
     assert [one["moved"] for one in ladders if one["lead"] == 1] == pytest.approx([1.5, 1.5], abs=0.05)
+    assert all(words in printed(show_bins, ladders) for words in ("bid", "10 minutes before", "high so far"))
 
 
 def _colder(snapshot, now):
@@ -130,7 +130,7 @@ def _colder(snapshot, now):
     )
 
 
-def test_highs_and_lows_fit_one_screen_and_share_one_bankroll(data, capsys):
+def test_highs_and_lows_fit_one_screen_and_share_one_bankroll(data):
     store, stations = install(SIMULATION, data), SIMULATION.station_table()
     question = Question(list(stations.values()), (), recipe_named(), NOON)
     shown = ladders_at(store, stations, question, Policy(min_edge=0))
@@ -144,11 +144,9 @@ def test_highs_and_lows_fit_one_screen_and_share_one_bankroll(data, capsys):
         for n in range(14)
         for target in ("tmax", "tmin")
     ]
-    capsys.readouterr()
-    show_ladders(ladders, shown["portfolio"])
-    screen = capsys.readouterr().out
+    screen = printed(show_ladders, ladders, shown["portfolio"])
     assert fits(screen, 40)
-    assert all(words in screen for words in ("highs and lows", "KS13", "-10.2", "FOP/FOP", "Limit"))
+    assert all(words in screen for words in ("highs and lows", "KS13", "-10.2", "FOPQ/FOPQ", "Limit", " low 1"))
 
     (data / "settings.yaml").write_text(json.dumps({"paper": {"min_edge": 0, "open_cap": 0.01}}))
     outlook, records = outlook_at(store, stations, question)
@@ -156,6 +154,18 @@ def test_highs_and_lows_fit_one_screen_and_share_one_bankroll(data, capsys):
     ticket = ticket_from(Workspace.at(), [(outlook, records), as_lows], NOON)
     assert {one["target"] for one in ticket["trades"]} == set(ticket["record"]) == {"tmax", "tmin"}
     assert 8 < ticket["account"]["new"] <= 10
+
+    trade = next(one for one in ticket["trades"] if one["target"] == "tmax")
+    close = dt.datetime.combine(trade["date"], dt.time(8), ZoneInfo(stations[trade["station"]].timezone))
+    import_fills(data, [trade | {"time": NOON}, trade | {"time": close + dt.timedelta(minutes=1)}])
+    prices = store.read(lambda snapshot: snapshot.read(schema.PRICES, stations=[trade["station"]]))
+    prices = prices[(prices["date"] == pd.Timestamp(trade["date"])) & (prices["time"] <= close)]
+    closing = prices.sort_values("time").groupby("low")["price"].last()
+    chance = closing[trade["low"]] / closing.sum()
+    early, late = (positions_from(Workspace.at(), [], close + dt.timedelta(hours=hours)) for hours in (-1, 48))
+    assert math.isnan(early["totals"]["closing_line_value"])
+    worth = trade["shares"] * (chance if trade["side"] == "yes" else 1 - chance)
+    assert late["closed"][0]["closing_line_value"] == pytest.approx(worth - trade["stake"])
 
 
 def test_paper_reproduces_a_backtest_and_then_varies_it(emos, data, tmp_path):
@@ -176,10 +186,14 @@ def test_paper_reproduces_a_backtest_and_then_varies_it(emos, data, tmp_path):
     assert fair["profit"] == pytest.approx(row["control_profit"])
 
     bins = pd.read_csv(out / "bins.csv")
-    bins.assign(bid=math.nan, ask=math.nan, simulated=True).to_csv(out / "bins.csv", index=False)
+    bins.assign(simulated=True).to_csv(out / "bins.csv", index=False)
+    (data / "settings.yaml").write_text(json.dumps({"paper": {"bin_cap": 0.01}}))
     text = emos("paper", out, "--kelly", 0.1, "--kelly", 1).out
     assert fits(text)
-    assert all(words in text for words in ("Simulated", "best of 2 flatters", "rests on midpoints", "other trades"))
+    assert all(
+        words in " ".join(text.split())
+        for words in ("Simulated", "best of 2 flatters", "rests on midpoints", "other trades")
+    )
     bins.drop(columns="resolved_at").to_csv(out / "bins.csv", index=False)
     assert emos("paper", out).refused("Run its backtest again")
 
