@@ -28,7 +28,7 @@ from tests.support.fills import import_fills
 from tests.support.simulated import install
 
 MOMENT = "2026-08-10T16:00Z"
-SIMULATION = Simulation(stations=2, days=50, market_error_c=0.8)
+SIMULATION = Simulation(stations=2, days=50, market_error_c=0.8, price_every_hours=3)
 NOON = dt.datetime.combine(SIMULATION.last - dt.timedelta(days=2), dt.time(12), dt.UTC)
 
 
@@ -88,7 +88,7 @@ def test_a_day_at_the_desk_with_saved_books(servers, data):
     stations = ["EGLC", "RJTT"]
     servers.configure(data, sources=["icon"], paper={"bankroll": 10_000})
     servers.state["listed"] = stations
-    fetch(servers, data, "2026-12-02", "2026-12-09", stations, ["polymarket"])
+    fetch(servers, data, "2026-11-24", "2026-12-09", stations, ["polymarket"])
     daily(servers, data, stations)
     workspace, now = Workspace.at(), servers.now() + dt.timedelta(minutes=10)
     question = Question(workspace.stations.select(stations), (), recipe_named(), now)
