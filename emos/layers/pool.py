@@ -35,7 +35,8 @@ class Pool(BaseModel):
 
     def apply(self, terms: Array) -> Array:
         point = self.sharpness * np.array([1, self.smoothing, self.smoothing_in_doubt, self.model_weight])
-        return np.asarray(np.exp(_log_pool(point, terms)))
+        weights = _weights(point, *_by_term(terms))
+        return np.asarray((weights / weights.sum(axis=0)).T)
 
 
 def pool_terms(ladders: pd.DataFrame) -> Array:
@@ -49,19 +50,28 @@ def pool_terms(ladders: pd.DataFrame) -> Array:
 
 
 def fit_pool(terms: Array, outcome: Array, free: Collection[str] = POOLED) -> Pool:
-    def loss(point: Array) -> tuple[float, Array]:
-        logs, pull = _log_pool(point, terms), (point - _PRIOR) / _PRIOR_SD**2
-        slope = (np.exp(logs) - outcome).ravel() @ terms.reshape(-1, len(point))
-        return pull @ (point - _PRIOR) / 2 - logs[outcome == 1].sum(), slope + pull
-
     if not len(outcome):
         return Pool()
+    by_term, listed = _by_term(terms)
+    of_winners = terms[outcome == 1].sum(axis=0)
+
+    def loss(point: Array) -> tuple[float, Array]:
+        weights, pull = _weights(point, by_term, listed), (point - _PRIOR) / _PRIOR_SD**2
+        totals = weights.sum(axis=0)
+        slope = by_term @ (weights / totals).ravel() - of_winners
+        return pull @ (point - _PRIOR) / 2 + np.log(totals).sum() - of_winners @ point, slope + pull
+
     bounds = [ends if name in free else (0.0, 0.0) for name, ends in zip(POOLED, _BOUNDS, strict=True)]
     point = optimize.minimize(loss, _PRIOR, jac=True, method="L-BFGS-B", bounds=bounds, options={"gtol": 1e-2}).x
     return Pool(**dict(zip(POOLED, [point[0], *point[1:] / point[0]], strict=True)), events=len(outcome))
 
 
-def _log_pool(point: Array, terms: Array) -> Array:
-    # The floor and the bounds keep these logs within ±80, so they need no rescaling.
-    logs = np.where(terms[..., 0] < 0, terms @ point, -np.inf)
-    return np.asarray(logs - np.log(np.exp(logs) @ np.ones(logs.shape[1]))[:, None])
+def _by_term(terms: Array) -> tuple[Array, Array]:
+    """[term, bin × event], and which [bin, event] are no padding. Sums over bins are quickest this way round."""
+    turned = np.ascontiguousarray(terms.T)
+    return turned.reshape(len(turned), -1), turned[0] < 0
+
+
+def _weights(point: Array, by_term: Array, listed: Array) -> Array:
+    """[bin, event]. The floor and the bounds keep the logs within ±80, so they need no rescaling."""
+    return np.asarray(np.exp(point @ by_term).reshape(listed.shape) * listed)

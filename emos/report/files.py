@@ -1,5 +1,6 @@
 """A report: its numbers, and its files as text by name."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from emos.evaluation.verdicts import Look
 from emos.report.answer import answer
 from emos.report.days import days_and_misses
 from emos.report.formats import plain, to_csv, to_json
-from emos.report.page import render_page
+from emos.report.page import render_report
 from emos.report.summary import summarise
 from emos.trading.edges import CONTROL, POOL
 from emos.trading.policy import Policy
@@ -45,7 +46,13 @@ class Report:
 
     @classmethod
     def of(
-        cls, resolved: Resolved, trades: pd.DataFrame, stations: Stations, policy: Policy, **headings: Any
+        cls,
+        resolved: Resolved,
+        trades: pd.DataFrame,
+        stations: Stations,
+        policy: Policy,
+        target: str = TMAX.name,
+        **headings: Any,
     ) -> "Report":
         """`trades` are both traders', settled."""
         blank: dict[str, Any] = {
@@ -55,14 +62,15 @@ class Report:
             "recipes": [],
             "hours": [],
             "attribution": [],
+            "target": target,
         }
-        summary = summarise(resolved, trades, stations, policy, TMAX.name, Look(daily=headings["issued"]))
+        summary = summarise(resolved, trades, stations, policy, target, Look(daily=headings["issued"]))
         agreement = {row["station"]: row["in_paying_bin"] for row in headings["health"]["stations"]}
         for row in (*summary["stations"], summary["pooled"]):
             row["paying_bin_share"] = agreement.get(row["station"])
         return cls(blank | headings | {"answer": answer(summary["pooled"])} | summary, resolved, trades, stations)
 
-    def files(self) -> dict[str, str]:
+    def tables(self) -> dict[str, pd.DataFrame]:
         content, forecasts = plain(self.content), self.resolved.forecasts
         verdicts = [*content["stations"], content["pooled"]]
         trades = self.trades.assign(believed_profit=believed_profit(self.trades))
@@ -76,29 +84,57 @@ class Report:
             "baselines.csv": _flat(
                 [row | row["detail"] for row in verdicts], "baselines", ["station", "venue", "target"]
             ),
-            "hours.csv": _table(content["hours"], ["at"]),
-            "recipes.csv": _table(content["recipes"], ["recipe"]),
+            "hours.csv": _table(content["hours"], ["at"]).assign(target=content["target"]),
+            "recipes.csv": _table(content["recipes"], ["recipe"]).assign(target=content["target"]),
         }
-        label = {"simulated": True} if content["simulated"] else {}
-        files = {"report.json": to_json(content)}
         # What was issued is saved in the store. What was replayed is saved here, for `emos verify`.
         if not content["issued"]:
             inputs = self.resolved.features.rows(forecasts.index).flat()
             climate = forecasts[["climate_mu_c", "climate_sigma_c"]]
             inputs = inputs.drop(columns=[*_FORECAST_COLUMNS], errors="ignore")
             tables["predictors.csv"] = forecasts[["station", "truth", "date", "lead", "target"]].join([inputs, climate])
-            saved = {
-                kind: {name: one.model_dump() for name, one in getattr(self.resolved, kind).items()}
-                for kind in ("fits", "layers")
-            }
-            files["fits.json"] = to_json(label | saved)
-        days = days_and_misses(self.resolved, content["stations"], self.stations, issued=content["issued"])
-        files["report.html"] = render_page(self.content | days | {"files": [*tables, *files]})
-        return files | {name: to_csv(table.assign(**label)) for name, table in tables.items()}
+        return tables
+
+    def on_page(self) -> dict[str, Any]:
+        issued = self.content["issued"]
+        return self.content | days_and_misses(self.resolved, self.content["stations"], self.stations, issued=issued)
 
 
-def _without(row: dict[str, Any], key: str) -> dict[str, Any]:
-    return {name: value for name, value in row.items() if name != key}
+def content_of(reports: Sequence[Report]) -> dict[str, Any]:
+    """The first target's. With several, its lists of rows hold them all, and `targets` has the rest of each."""
+    first, contents = reports[0].content, [report.content for report in reports]
+    if len(reports) == 1:
+        return first
+    lists = {name: [row for content in contents for row in content[name]] for name in ("ladders", "stations", "trades")}
+    return first | lists | {"targets": {content["target"]: _without(content, *lists) for content in contents}}
+
+
+def files_of(reports: Sequence[Report], also_on_page: Sequence[Report] = ()) -> dict[str, str]:
+    """As text by name, for a report of each target."""
+    content, each = content_of(reports), [report.tables() for report in reports]
+    tables = {name: _stacked([one[name] for one in each]) for name in each[0]}
+    label = {"simulated": True} if content["simulated"] else {}
+    files = {"report.json": to_json(content)}
+    if not content["issued"]:
+        saved = {
+            kind: {name: one.model_dump() for report in reports for name, one in getattr(report.resolved, kind).items()}
+            for kind in ("fits", "layers")
+        }
+        files["fits.json"] = to_json(label | saved)
+    shown, targets = (
+        [report.on_page() for report in (*reports, *also_on_page)],
+        [one.content["target"] for one in reports],
+    )
+    files["report.html"] = render_report(shown, [*tables, *files], targets)
+    return files | {name: to_csv(table.assign(**label)) for name, table in tables.items()}
+
+
+def _stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
+
+
+def _without(row: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {name: value for name, value in row.items() if name not in keys}
 
 
 def _flat(parents: list[dict[str, Any]], children: str, inherited: list[str]) -> pd.DataFrame:

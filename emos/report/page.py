@@ -1,6 +1,8 @@
 """A report as one HTML page that needs no network."""
 
+from collections.abc import Sequence
 from importlib import resources
+from operator import itemgetter
 from typing import Any
 
 import jinja2
@@ -8,13 +10,45 @@ import numpy as np
 from markupsafe import Markup
 from scipy import special
 
+from emos.core.targets import TARGETS
 from emos.report import formats, reasons
 
 # These are only written out as text, so the charts need no copy of them.
 _NOT_CHARTED = ("misses", "trades", "health")
 
 
-def render_page(content: dict[str, Any], template: str = "report.html") -> str:
+def render_page(content: dict[str, Any], template: str) -> str:
+    return _render(_environment(), template, content, _charted(content))
+
+
+def render_report(contents: Sequence[dict[str, Any]], files: Sequence[str], targets_in_files: Sequence[str]) -> str:
+    """The coming days of all the targets together, and then each target's record."""
+    environment, parts = _environment(), []
+    words = {name: target.word for name, target in TARGETS.items()}
+    shared = {"files": files, "words": words, "in_files": [words[name] for name in targets_in_files]}
+    for position, content in enumerate(contents):
+        word = words[content["target"]]
+        place = {"word": word, "anchor": f"{word}-" if position else "", "root": f"targets.{position}."}
+        html = environment.get_template("record.html").render(content | shared | place)
+        parts.append(
+            {"word": word, "html": Markup(html), "answer": content["answer"], "portfolio": content["portfolio"]}
+        )
+    ladders = sorted((one for content in contents for one in content["ladders"]), key=itemgetter("city", "station"))
+    records = [_charted(content | {"ladders": None}) for content in contents]
+    data = {"ladders": formats.plain(ladders), "policy": contents[0]["policy"], "targets": records}
+    return _render(environment, "report.html", contents[0] | shared | {"ladders": ladders, "parts": parts}, data)
+
+
+def _charted(content: dict[str, Any]) -> Any:
+    return formats.plain({name: value for name, value in content.items() if name not in _NOT_CHARTED})
+
+
+def _render(environment: jinja2.Environment, template: str, content: dict[str, Any], data: Any) -> str:
+    plotly = (resources.files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
+    return environment.get_template(template).render(content, data=data, plotly=Markup(plotly))
+
+
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("emos.report"),
         autoescape=True,
@@ -39,9 +73,7 @@ def render_page(content: dict[str, Any], template: str = "report.html") -> str:
         band_of_chance,
     )
     environment.filters |= {helper.__name__: helper for helper in helpers}
-    plotly = (resources.files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
-    data = formats.plain({name: value for name, value in content.items() if name not in _NOT_CHARTED})
-    return environment.get_template(template).render(content, data=data, plotly=Markup(plotly))
+    return environment
 
 
 def band_of_chance(counts: list[float]) -> list[int]:

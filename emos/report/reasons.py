@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from emos.core.targets import TARGETS
 from emos.core.units import from_celsius
 from emos.report.formats import number, percent
 
@@ -31,9 +32,9 @@ _MEANINGS = {
     "lead": "this lead against the others",
     "absence": "usual sources that are missing",
     "reports: constant": "for this time of day",
-    "reports: excess": "forecast over the top report",
+    "reports: excess": "forecast beyond the reports",
     "reports: positive excess": "the same, if above zero",
-    "reports: fall": "cooling since the top report",
+    "reports: fall": "the move back from the extreme",
     "reports: trend": "the last three hours' change",
     "reports: usual rise": "what lately came after now",
     "reports: runs' rise": "what the runs still expect",
@@ -69,14 +70,14 @@ def provenance(why: dict[str, Any]) -> str:
 
 def in_short(why: dict[str, Any]) -> str:
     """The forecast, what happened, and where the blame lies."""
-    low_c, high_c = why["interval_80_c"]
+    (low_c, high_c), word = why["interval_80_c"], TARGETS[why["target"]].word
     sentences = [
-        f"The forecast high was {_degrees(why['centre_c'], why['unit'])}, with an 80% chance of "
+        f"The forecast {word} was {_degrees(why['centre_c'], why['unit'])}, with an 80% chance of "
         f"{low_c:.1f} to {high_c:.1f} °C."
     ]
     if not math.isnan(why["floor_c"]):
         sentences.append(f"The day had already reached {_degrees(why['floor_c'], why['unit'])}.")
-    sentences += _what_happened(why) if why["outcome"] else ["The day's high is not known yet."]
+    sentences += _what_happened(why) if why["outcome"] else [f"The day's {word} is not known yet."]
     for market in why["markets"]:
         sentences += [
             f"On {market['venue']} {one['label']} paid: the model gave it {percent(one['p_model'])}"

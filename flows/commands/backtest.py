@@ -11,6 +11,7 @@ import pandas as pd
 from emos.core.errors import InputError
 from emos.core.records import Records
 from emos.core.stations import Stations
+from emos.core.targets import TARGETS, TMAX
 from emos.core.timeline import Schedule
 from emos.evaluation.backtest import backtest, days_to_replay
 from emos.evaluation.hours import compare_hours
@@ -46,6 +47,7 @@ class Replay:
     venues: Sequence[str] = ()
     without: Sequence[str] = ()
     other_times: Sequence[dt.time] = ()
+    target: str = TMAX.name
 
 
 def replay_report(
@@ -73,9 +75,12 @@ def replay_report(
         trades,
         stations,
         policy,
+        replay.target,
         title=(
             f"{'Simulated backtest' if simulated else 'Backtest'} of {replay.recipe.label}, {replay.first} to "
             f"{replay.last}, lead {replay.lead} at {_label(replay.at)}"
+            + f", of the daily {TARGETS[replay.target].word}"
+            * (replay.target != TMAX.name)
         ),
         simulated=simulated,
         issued=False,
@@ -89,7 +94,9 @@ def replay_report(
 def _forecaster(store: Store, stations: Stations, replay: Replay, at: dt.time) -> Forecaster:
     schedule, first, last = Schedule(at), np.datetime64(replay.first), np.datetime64(replay.last)
     records = store.read(
-        lambda snapshot: load_records(snapshot, stations, schedule, [replay.lead], first=first, last=last)
+        lambda snapshot: load_records(
+            snapshot, stations, schedule, [replay.lead], first=first, last=last, target=replay.target
+        )
     )
     return Forecaster(records, stations, replay.recipe, schedule, {*TRAINING_LEADS, replay.lead}, first)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from rich.text import Text
 
+from emos.core.targets import TARGETS
 from emos.report.reasons import in_short, provenance, sections
 from flows.display.console import console_for, table
 from flows.display.text import printable
@@ -19,7 +20,10 @@ def show_explanation(why: dict[str, Any]) -> None:
     def say(words: str, style: str = "") -> None:
         console.print(Text(printable(words), style))
 
-    say(f"{why['city']} ({why['station']}, {why['truth']}), {why['date']:%a %d %b %Y}", "bold")
+    say(
+        f"{why['city']} ({why['station']}, {why['truth']}), {TARGETS[why['target']].word} of {why['date']:%a %d %b %Y}",
+        "bold",
+    )
     say(f"{provenance(why)}\n\n{in_short(why)}")
     for section in sections(why):
         say(f"\n{section.title}", "bold")

@@ -23,8 +23,8 @@ _OPENINGS = {
     "stations.csv": rb"station,city,truth,venue,",
     "ladders.csv": rb"station,venue,date,lead,unit",
     "baselines.csv": rb"station,venue(,target)?(,baseline,|,simulated\n|\n)",
-    "hours.csv": rb"at(,station_days,crps,|,simulated\n|\n)",
-    "recipes.csv": rb"recipe(,lead,station_days,|,simulated\n|\n)",
+    "hours.csv": rb"at(,station_days,crps,|(,target)?(,simulated)?\n)",
+    "recipes.csv": rb"recipe(,lead,station_days,|(,target)?(,simulated)?\n)",
 }
 
 

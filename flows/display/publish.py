@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from emos.report.files import Report
+from emos.report.files import Report, files_of
 from flows.display.console import show_json
 from flows.display.files import write_files
 from flows.display.ladders import show_ladders
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 def publish(report: Report, folder: Path, as_json: bool, ladders: Sequence[dict[str, Any]] = ()) -> None:
     """The files come first, so that a closed pipe cannot lose them."""
-    write_files(folder, report.files())
+    write_files(folder, files_of([report]))
     if as_json:
         show_json(report.content)
     else:
