@@ -57,7 +57,7 @@ def import_(
     undo: Annotated[bool, typer.Option("--undo", help="Take back the latest import not yet undone.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Load forecasts, observations, reports, predictors, prices or results."""
+    """Load forecasts, observations, reports, predictors, prices, results or your own fills."""
     if undo == bool(files):
         raise InputError("Name the files to import, or give --undo alone.")
     if not files:

@@ -17,7 +17,6 @@ from ingest.files.sheet import Sheet, read_sheet
 _REQUIRED = ("predicted_prob", "outcome")
 _KNOWN = (*_REQUIRED, "date", "event", "market_prob")
 _CONSTITUENT_NAME = re.compile(r"(p|prob|constituent)_?\d+|(p|prob|constituent)_\w+|\w+_prob(_\w+)?")
-_YES, _NO = ("1", "true", "yes", "y", "t", "won", "win"), ("0", "false", "no", "n", "f", "lost", "loss")
 _SUM_TOLERANCE = 0.05
 UNFINISHED_EVENT = "in an event that lacks a value"
 
@@ -67,5 +66,7 @@ def _check_events(sheet: Sheet, table: pd.DataFrame, event: pd.Series) -> None:
 
 def _outcomes(texts: pd.Index) -> Array:
     words = texts.str.lower().str.replace(r"([.,]0*)$", "", regex=True)
-    cells.require(texts, words.isin(_YES + _NO) | cells.is_missing(texts), "is not 1 or 0, yes or no, true or false")
-    return np.where(cells.is_missing(texts), np.nan, words.isin(_YES))
+    cells.require(
+        texts, words.isin(cells.YES + cells.NO) | cells.is_missing(texts), "is not 1 or 0, yes or no, true or false"
+    )
+    return np.where(cells.is_missing(texts), np.nan, words.isin(cells.YES))

@@ -11,13 +11,17 @@ import pandas as pd
 from emos.core.arrays import Array
 from emos.core.errors import InputError
 from emos.core.stations import Stations
+from emos.core.targets import TMAX, TMIN
 from emos.core.units import is_placeholder
 from ingest.files.sheet import CellError
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "m", "-", "–", "—", "\\n"})
+YES, NO = ("1", "true", "yes", "y", "t", "won", "win"), ("0", "false", "no", "n", "f", "lost", "loss")
+TARGET_SPELLINGS = {TMAX.name: "t?_?max(imum)?|high(est)?", TMIN.name: "t?_?min(imum)?|low(est)?"}
 # What arithmetic in single precision can leave, as in 1.0000001.
 FLOAT_ERROR = 1e-6
 _MAX_NAME_LENGTH = 64
+_LARGEST_AMOUNT = 1e9
 _UNITS = {"c": "C", "celsius": "C", "degc": "C", "f": "F", "fahrenheit": "F", "degf": "F"}
 
 
@@ -35,6 +39,19 @@ def numbers(texts: pd.Index, marks: str = "°$") -> Array:
 
 
 def quantities(texts: pd.Index) -> Array:
+    values = _large_numbers(texts, marks="[°%]$")
+    require(texts, ~is_placeholder(values), "stands for a missing value, by its looks. Leave it empty")
+    return values
+
+
+def amounts(texts: pd.Index) -> Array:
+    """Shares, or dollars."""
+    values = _large_numbers(texts, marks=r"\$")
+    require(texts, ~(np.abs(values) > _LARGEST_AMOUNT), "is too large")
+    return values
+
+
+def _large_numbers(texts: pd.Index, marks: str) -> Array:
     """Numbers of any size. 1,013 has two readings, unless other cells show that the comma marks decimals."""
     doubtful = np.asarray(texts.str.fullmatch(r"[+−–-]?[1-9][0-9]{0,2},[0-9]{3}"))
     # A mark before three digits parts thousands if it is a space, or if the other mark follows.
@@ -43,11 +60,9 @@ def quantities(texts: pd.Index) -> Array:
     has_decimal_commas = (np.asarray(texts.str.contains(",")) & ~doubtful).any()
     require(texts, ~doubtful | has_decimal_commas, "may have a decimal comma or a thousands mark. Write 1013 or 1.013")
     try:
-        values = numbers(plain, marks="[°%]$")
+        return numbers(plain, marks)
     except CellError as error:
         raise CellError(texts[plain == error.text][0], error.cause) from None
-    require(texts, ~is_placeholder(values), "stands for a missing value, by its looks. Leave it empty")
-    return values
 
 
 def probabilities(texts: pd.Index) -> Array:
@@ -77,6 +92,13 @@ def units(texts: pd.Index) -> Array:
     found = texts.str.lower().str.replace("[° ]|rees?|\N{REPLACEMENT CHARACTER}", "", regex=True).map(_UNITS)
     require(texts, np.asarray(found.notna()), "is not a unit. Write C or F")
     return np.asarray(found, object)
+
+
+def targets(texts: pd.Index) -> Array:
+    """An empty cell is the high."""
+    high, low = (np.asarray(texts.str.fullmatch(TARGET_SPELLINGS[one.name], case=False)) for one in (TMAX, TMIN))
+    require(texts, high | low | (texts == ""), "is not tmax, the day's high, or tmin, its low")
+    return np.where(low, TMIN.name, TMAX.name).astype(object)
 
 
 def names(texts: pd.Index) -> Array:

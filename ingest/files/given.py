@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from emos.core.errors import InputError
@@ -55,5 +54,4 @@ def _filled(sheet: Sheet, column: str, value: str, meanings: Callable[[str], lis
                 f"the file has several {column}s, such as {text[:60]!r} and {others[0][:60]!r}, "
                 f"and --{column} would make them one. Split the file",
             )
-    same = pd.Categorical.from_codes(np.zeros(len(sheet.cells), "int8"), [value])
-    return replace(sheet, cells=sheet.cells.assign(**{column: same}))
+    return replace(sheet, cells=sheet.cells.assign(**{column: sheet.same(value)}))

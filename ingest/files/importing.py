@@ -12,12 +12,16 @@ from emos.core.errors import InputError
 from emos.core.ladders import bin_label, first_overlap
 from emos.core.records import BIN
 from emos.core.stations import Stations
+from emos.core.targets import TMAX, TMIN
 from emos.core.timeline import instants
 from emos.core.truths import TRUTH_COUNTED
 from ingest.files.tables import Parsed
 from ingest.store import Store, Transaction, Written, schema
 from ingest.store.imports import STORED_IN, summarise_runs
 from ingest.store.maxima import derive_maxima, forget_maxima
+
+# One temperature may be given once in °F and once in tenths of a °C.
+_ROUNDING_C = 0.06
 
 
 def import_tables(store: Store, files: Sequence[Parsed], stations: Stations) -> dict[str, Written]:
@@ -36,6 +40,8 @@ def import_tables(store: Store, files: Sequence[Parsed], stations: Stations) -> 
         for table, rows in by_table.items():
             if table == "prices" and len(rows):
                 _refuse_overlaps(transaction, rows)
+            if table == "observations" and len(rows):
+                _refuse_lows_above_highs(transaction, rows)
             corrections = _fetched_days_corrected(transaction, rows) if table == "observations" else 0
             done = transaction.upsert(STORED_IN[table], rows.assign(**{schema.IMPORT_NUMBER: np.int32(number)}))
             if table == "forecasts" and (done.added or done.replaced):
@@ -72,6 +78,23 @@ def _refuse_contradictions(table: schema.Table, rows: pd.DataFrame) -> None:
         raise InputError(
             f"{_origin(second)}: it gives another value than {_origin(first)} for {first['station']} "
             f"{when}. Keep one.{hint}"
+        )
+
+
+def _refuse_lows_above_highs(transaction: Transaction, observations: pd.DataFrame) -> None:
+    """A day's two values may come in different rows, files or imports."""
+    key, dates = list(schema.OBSERVATIONS.key), instants(observations["date"])
+    stored = transaction.read(schema.OBSERVATIONS, [*key, "value_c"], first=dates.min(), last=dates.max())
+    standing = pd.concat([observations[[*key, "value_c", "file", "row"]], stored]).drop_duplicates(key)
+    day = [name for name in key if name != "target"]
+    highs, lows = (standing[standing["target"] == one.name].set_index(day) for one in (TMAX, TMIN))
+    highs, lows = highs.align(lows, join="inner", axis=0)
+    wrong = (lows["value_c"] > highs["value_c"] + _ROUNDING_C) & (lows["row"].notna() | highs["row"].notna())
+    if wrong.any():
+        low, high = lows[wrong].reset_index().iloc[0], highs[wrong].iloc[0]
+        raise InputError(
+            f"The low of {low['station']} on {low['date']:%Y-%m-%d} ({_origin(low)}) is above its high "
+            f"({_origin(high)}). Check which is which, or give both in one row."
         )
 
 

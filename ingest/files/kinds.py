@@ -1,10 +1,12 @@
 """Telling which of the public tables a file holds."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from emos.core.errors import InputError
+from ingest.files.cells import NO
 from ingest.files.dates import Calendar
 from ingest.files.sheet import CellError, Sheet
 
@@ -13,13 +15,16 @@ _REQUIRED = {
     "observations": ("station", "date", "tmax", "unit"),
     "prices": ("venue", "station", "date", "low", "high", "unit", "time", "price"),
     "results": ("venue", "station", "date", "low", "high", "unit"),
+    "fills": ("venue", "station", "date", "low", "high", "unit", "side", "shares", "price", "time"),
     "predictors": ("station", "date", "predictor", "available_at", "value"),
     "reports": ("station", "time", "raw"),
 }
 _OPTIONAL = {
-    "forecasts": ("member", "init_time"),
-    "observations": ("truth",),
-    "prices": ("bid", "ask"),
+    "forecasts": ("tmin", "member", "init_time"),
+    "observations": ("tmin", "truth"),
+    "prices": ("target", "bid", "ask"),
+    "results": ("target",),
+    "fills": ("target", "fee", "action"),
     "reports": ("available_at",),
 }
 COLUMNS = {table: {*_REQUIRED[table], *_OPTIONAL.get(table, ())} for table in _REQUIRED}
@@ -36,17 +41,17 @@ _SIZE_WORDS = r"shares|contracts|quantity|qty|stake|filled"
 _SIDE_WORDS = r"side|action|^direction$"
 _DOUBTS = {
     "observations": {"forecasts": _FORECAST_WORDS},
-    "results": {"prices": _PRICE_WORDS, "forecasts": _FORECAST_WORDS, "trades": f"{_SIZE_WORDS}|{_SIDE_WORDS}"},
-    "prices": {"trades": _SIZE_WORDS},
+    "results": {"prices": _PRICE_WORDS, "forecasts": _FORECAST_WORDS, "fills": f"{_SIZE_WORDS}|{_SIDE_WORDS}"},
+    "prices": {"fills": _SIZE_WORDS},
 }
 _MODEL_NAMES = r"(ecmwf|ifs|aifs|gfs|gefs|icon|hrrr|nam|nbm|gem|ukmo|arpege|arome|forecast)([^a-z].*)?"
 _LONGEST_LEAD_DAYS = 16
 _SAMPLED_ROWS = 100
-_NO = ("no", "n", "false", "0", "lost")
 
 
 def recognise(sheet: Sheet, chosen: str | None) -> str:
-    present = set(sheet.cells.columns)
+    # A low serves wherever a high is asked for.
+    present = {*sheet.cells, *["tmax"] * ("tmin" in sheet.cells)}
     if chosen is not None and chosen not in _REQUIRED:
         raise InputError(f"Unknown table {chosen!r}. Choose from {', '.join(_REQUIRED)}.")
     table = chosen or max(
@@ -56,10 +61,12 @@ def recognise(sheet: Sheet, chosen: str | None) -> str:
             len(present & set(_REQUIRED[name])) - len(set(_REQUIRED[name]) - present),
         ),
     )
+    if not chosen and table in ("prices", "results") and present >= {"side", "shares"}:
+        table = "fills"
     if missing := [name for name in _REQUIRED[table] if name not in present]:
         options = " and ".join(_OPTIONS[name] for name in missing if name in _OPTIONS)
         raise InputError(
-            f"{sheet.path} lacks the column {', '.join(missing)}. A table of {table} has {', '.join(_REQUIRED[table])}."
+            f"{sheet.path} lacks the column {_listed(missing)}. A table of {table} has {_listed(_REQUIRED[table])}."
             + (f" Use {options} for what all its rows share." if options else "")
         )
     further = [name for name in sheet.cells if name not in COLUMNS[table]]
@@ -71,6 +78,10 @@ def recognise(sheet: Sheet, chosen: str | None) -> str:
     return table
 
 
+def _listed(columns: Sequence[str]) -> str:
+    return ", ".join(columns).replace("tmax", "tmax or tmin")
+
+
 def _refuse_fills(sheet: Sheet, further: list[str]) -> None:
     """A price is that of Yes. A No's, or what one trader paid, is never the market's forecast."""
     for side in _containing(further, _SIDE_WORDS):
@@ -78,14 +89,15 @@ def _refuse_fills(sheet: Sheet, further: list[str]) -> None:
         if _containing(further, _SIZE_WORDS) or sides.str.contains(r"(?:^|[^a-z])(?:no|n|buy|sell)(?:[^a-z]|$)").any():
             raise InputError(
                 f"{sheet.path} has the column {sheet.headings[side]}, so it holds fills or the prices of both sides. "
-                "A table of prices has only the market's price of Yes, and no such column."
+                "A table of prices has only the market's price of Yes, and no such column. "
+                f"A table of fills has {_listed(_REQUIRED['fills'])}."
             )
 
 
 def _refuse_larger(sheet: Sheet, table: str) -> None:
     larger = _LARGER.get(table)
     if larger and (signs := set(sheet.cells) & (COLUMNS[larger] - COLUMNS[table])):
-        lacking = [name for name in _REQUIRED[larger] if name not in sheet.cells]
+        lacking = [name for name in _REQUIRED[larger] if name not in {*sheet.cells, *_REQUIRED[table]}]
         raise InputError(
             f"{sheet.path} has {', '.join(sorted(signs))} like a table of {larger}, but no {', '.join(lacking)}. "
             f"Add that, or pass --table {table} if it holds {table}."
@@ -99,12 +111,12 @@ def _refuse_doubt(sheet: Sheet, table: str, further: list[str]) -> None:
     elif table in ("prices", "results"):
         words = "outcome|token" if table == "prices" else "outcome|won|winner|result|paid"
         other = "prices of No" if table == "prices" else "bins that did not pay"
-        noes = _NO[:1] if table == "prices" else _NO
+        noes = ("no",) if table == "prices" else NO
         signs[other] = [name for name in _containing(further, words) if sheet.texts(name).str.lower().isin(noes).any()]
     for other, names in signs.items():
         if names:
             headings = ", ".join(sheet.headings[name] for name in dict.fromkeys(names))
-            needed = f" A table of {other} has {', '.join(_REQUIRED[other])}." if other in _REQUIRED else ""
+            needed = f" A table of {other} has {_listed(_REQUIRED[other])}." if other in _REQUIRED else ""
             raise InputError(
                 f"{sheet.path} leaves doubt: it has the columns of {table}, but also {headings}, as if it held "
                 f"{other}.{needed} If it does hold {table}, pass --table {table}."

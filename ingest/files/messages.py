@@ -16,23 +16,30 @@ import pandas as pd
 
 from emos.core.errors import InputError
 from emos.core.stations import Station
+from emos.core.targets import TMAX, TMIN
 from emos.core.units import KELVIN_AT_0C, is_impossible
 from ingest.files.account import Account
 from ingest.files.grids import Grids, NoCoordinatesError, parameter, values
 from ingest.files.packing import is_packed, unpacked
 
 ENSEMBLE_MEAN = "mean"
-# `start` equals `end` for a temperature at an instant. Otherwise `celsius` is the maximum between them.
-COLUMNS = ["station", "init_time", "member", "start", "end", "celsius"]
+INSTANT = "instant"
+# `kind` is INSTANT, where `start` equals `end`, or else the target whose extreme between them `celsius` is.
+COLUMNS = ["station", "init_time", "member", "kind", "start", "end", "celsius"]
 
 # The numbers are those of WMO's tables for GRIB 2.
-_TEMPERATURE, _MAXIMUM_TEMPERATURE = (0, 0, 0), (0, 0, 4)
+_TEMPERATURE = (0, 0, 0)
+_EXTREMES = {(0, 0, 4): TMAX.name, (0, 0, 5): TMIN.name}
+_STEP_TYPES = {"max": TMAX.name, "min": TMIN.name}
 _GROUND = 1
 _SINGLE_TEMPLATES, _DERIVED_TEMPLATES = (0, 1, 8, 11), (2, 12)
 _MEANS = (0, 1)
 _ERROR_PROCESSES = (6, 7)
 # In GRIB 1 each centre has its own numbers, so ecCodes' names stand for them.
-_EDITION_1_MAXIMA = ("mx2t", "mx2t3", "mx2t6", "mx2t24", "tmax")
+_EDITION_1_EXTREMES = {
+    **dict.fromkeys(("mx2t", "mx2t3", "mx2t6", "mx2t24", "tmax"), TMAX.name),
+    **dict.fromkeys(("mn2t", "mn2t3", "mn2t6", "mn2t24", "tmin"), TMIN.name),
+}
 
 
 def read_samples(paths: Sequence[Path], stations: Sequence[Station]) -> tuple[pd.DataFrame, list[Account]]:
@@ -59,9 +66,9 @@ def _read(path: Path, grids: Grids) -> tuple[list[tuple[Any, ...]], Account]:
             for message in _messages(plain):
                 if grids.learn(message):
                     read += 1
-                elif reason := _why_not(message):
-                    not_read[reason] += 1
-                elif found := _at_stations(message, grids):
+                elif (kind := _kind(message)) not in (INSTANT, *_STEP_TYPES.values()):
+                    not_read[kind] += 1
+                elif found := _at_stations(message, kind, grids):
                     rows += found
                     read += 1
                 else:
@@ -96,28 +103,32 @@ def _messages(path: Path) -> Iterator[Any]:
         return
 
 
-def _why_not(message: Any) -> str | None:
-    """The reason to pass a message over, if there is one."""
+def _kind(message: Any) -> str:
+    """INSTANT, a target's name, or else the reason to pass the message over."""
     at_2_m = message.get("typeOfLevel") == "heightAboveGround" and message["level"] == 2
     if message["edition"] == 1:
         name, template = message["shortName"], 0
-        at_instant, maximum = name == "2t" or (name == "t" and at_2_m), name in _EDITION_1_MAXIMA
+        at_instant, named = name == "2t" or (name == "t" and at_2_m), _EDITION_1_EXTREMES.get(name)
     else:
-        kind, template = parameter(message), message["productDefinitionTemplateNumber"]
-        # The NDFD has filed its maximum under the ground's level, as well as under 2 m.
-        as_ndfd = kind == _MAXIMUM_TEMPERATURE and message.get("typeOfFirstFixedSurface:int") == _GROUND
-        at_instant = kind == _TEMPERATURE and at_2_m
-        maximum = as_ndfd or (kind in (_TEMPERATURE, _MAXIMUM_TEMPERATURE) and at_2_m)
-    if not (at_instant or maximum):
+        template = message["productDefinitionTemplateNumber"]
+        # The NDFD has filed its extremes under the ground's level, as well as under 2 m.
+        near_ground = at_2_m or message.get("typeOfFirstFixedSurface:int") == _GROUND
+        at_instant = parameter(message) == _TEMPERATURE and at_2_m
+        named = _EXTREMES.get(parameter(message)) if near_ground else None
+    if not (at_instant or named):
         return "with no 2 m temperature"
     plain = template in _SINGLE_TEMPLATES or (template in _DERIVED_TEMPLATES and message["derivedForecast"] in _MEANS)
     if not plain or message.get("dataType") == "es" or message.get("typeOfGeneratingProcess") in _ERROR_PROCESSES:
         return "with a spread, an error, a percentile or a probability"
     start, end = _minutes(message)
     if at_instant and message["stepType"] == "instant":
-        return None
-    is_maximum = message["stepType"] == "max" or (message["edition"] == 1 and message["stepType"] != "avg")
-    return None if maximum and is_maximum and start < end else "with a mean, a minimum or the like over time"
+        return INSTANT
+    if message["edition"] == 1:
+        # GRIB 1 has one mark for any extreme, so only the parameter tells which.
+        extreme = None if message["stepType"] == "avg" else named
+    else:
+        extreme = _STEP_TYPES.get(message["stepType"])
+    return extreme if extreme and named in (None, extreme) and start < end else "with a mean or the like over time"
 
 
 def _minutes(message: Any) -> tuple[int, int]:
@@ -125,7 +136,7 @@ def _minutes(message: Any) -> tuple[int, int]:
     return message["startStep:int"], message["endStep:int"]
 
 
-def _at_stations(message: Any, grids: Grids) -> list[tuple[Any, ...]]:
+def _at_stations(message: Any, kind: str, grids: Grids) -> list[tuple[Any, ...]]:
     cells = grids.cells(message)
     run = dt.datetime.strptime(f"{message['dataDate']:08d}{message['dataTime']:04d}Z", "%Y%m%d%H%M%z")
     start, end = (run + dt.timedelta(minutes=minutes) for minutes in _minutes(message))
@@ -133,7 +144,7 @@ def _at_stations(message: Any, grids: Grids) -> list[tuple[Any, ...]]:
     member = ENSEMBLE_MEAN if is_mean else str(message.get("number:int", 0))
     celsius = values(message)[cells.positions] - KELVIN_AT_0C
     return [
-        (icao, run, member, start, end, value)
+        (icao, run, member, kind, start, end, value)
         for icao, value in zip(cells.stations, celsius, strict=True)
         if not np.isnan(value)
     ]

@@ -58,6 +58,14 @@ class Sheet:
         merged, names = pd.factorize(values, sort=True)
         return pd.Categorical.from_codes(merged[codes], pd.Index(names, dtype=str), validate=False)
 
+    def same(self, text: str) -> pd.Categorical:
+        """A column with this text in every row."""
+        return pd.Categorical.from_codes(np.zeros(len(self.cells), "int8"), [text])
+
+    def matches(self, column: str, pattern: str) -> Array:
+        """The rows whose whole cell fits the pattern, in any letter case."""
+        return _each(self.cells[column], lambda texts: texts.str.fullmatch(pattern, case=False))
+
     def check(self, wrong: Array, cause: str) -> None:
         if wrong.any():
             self.refuse(wrong, cause)

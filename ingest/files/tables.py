@@ -16,14 +16,15 @@ from emos.core.units import is_impossible, to_celsius
 from ingest.files import cells
 from ingest.files.account import NO_VALUE, Account
 from ingest.files.dates import Calendar
+from ingest.files.fills import fill_columns, with_repeats
 from ingest.files.future import refuse_future
 from ingest.files.given import with_station, with_unit
 from ingest.files.kinds import COLUMNS, recognise
 from ingest.files.reports import report_rows
 from ingest.files.sheet import Sheet, read_sheet
-from ingest.store.imports import STORED_IN
+from ingest.files.temperatures import check_possible, one_value_to_a_row, readings_of
 
-_VALUE = {"forecasts": "tmax", "observations": "tmax", "prices": "price", "predictors": "value", "reports": "raw"}
+_VALUE = {"prices": ["price"], "fills": ["shares"], "predictors": ["value"], "reports": ["raw"]}
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,11 @@ def parse_table(
     sheet.labels("station", cells.station_codes(stations))
     if table != "reports":
         dates = pd.Series(sheet.parsed("date", calendar.dates), sheet.cells.index)
-    if "target" in sheet.cells and "target" in STORED_IN[table].columns:
-        sheet = sheet.without(sheet.parsed("target", _is_low), "about the day's low")
-    if table in _VALUE:
-        sheet = sheet.without(sheet.parsed(_VALUE[table], cells.is_missing), NO_VALUE)
+    readings = readings_of(sheet) if table in ("forecasts", "observations") else []
+    if values := [reading.column for reading in readings] or _VALUE.get(table):
+        sheet = sheet.without(np.all([sheet.parsed(name, cells.is_missing) for name in values], axis=0), NO_VALUE)
+    if table == "fills":
+        sheet = sheet.without(sheet.parsed("shares", cells.amounts) == 0, "of no shares")
 
     if table == "reports":
         sheet, rows = report_rows(sheet, stations, calendar)
@@ -67,47 +69,35 @@ def parse_table(
         rows = _rows(sheet, table, stations, calendar, dates.loc[sheet.cells.index].to_numpy())
     if now is not None:
         refuse_future(sheet, table, rows, stations, now)
-    return Parsed(table, rows, [sheet.account(COLUMNS[table] | ({"target"} & STORED_IN[table].columns.keys()))])
+    if readings:
+        rows = one_value_to_a_row(sheet, rows, readings)
+    elif table == "fills":
+        rows = with_repeats(sheet, rows)
+    return Parsed(table, rows, [sheet.account(COLUMNS[table])])
 
 
 def _rows(sheet: Sheet, table: str, stations: Stations, calendar: Calendar, dates: Array) -> pd.DataFrame:
-    first_label = np.zeros(len(sheet.cells), "int8")
+    """One for each of the sheet's, with all but the temperatures."""
     columns = {
-        "file": pd.Categorical.from_codes(first_label, [str(sheet.path)]),
+        "file": sheet.same(str(sheet.path)),
         "row": sheet.cells.index,
         "station": sheet.labels("station", cells.station_codes(stations)),
-        "target": pd.Categorical.from_codes(first_label, [TMAX.name]),
         "date": dates,
     }
     if table == "predictors":
-        return pd.DataFrame(columns | _predictors(sheet, calendar), copy=False)
-    unit = sheet.labels("unit", cells.units)
-    if table == "forecasts":
-        columns |= {"value_c": _temperatures(sheet, unit)} | _runs(sheet, calendar)
+        columns |= _predictors(sheet, calendar)
+    elif table == "forecasts":
+        columns |= _runs(sheet, calendar)
     elif table == "observations":
         basis = sheet.labels("truth", _truths) if "truth" in sheet.cells else METAR.name
-        columns |= {"value_c": _temperatures(sheet, unit), "basis": basis, "available_at": _never(sheet)}
+        columns |= {"basis": basis, "available_at": _never(sheet)}
+    elif table == "prices":
+        columns |= _bins(sheet, stations) | _quotes(sheet, calendar)
+    elif table == "fills":
+        columns |= _bins(sheet, stations) | fill_columns(sheet, calendar)
     else:
-        columns |= {"venue": sheet.labels("venue", cells.venues(stations)), "unit": unit} | _bounds(sheet, unit)
-        columns |= _quotes(sheet, calendar) if table == "prices" else {"settled_value": np.nan}
+        columns |= _bins(sheet, stations) | {"settled_value": np.nan}
     return pd.DataFrame(columns, copy=False)
-
-
-def _is_low(targets: pd.Index) -> Array:
-    return np.asarray(targets.str.fullmatch("t?_?min(imum)?|low(est)?", case=False))
-
-
-def _temperatures(sheet: Sheet, unit: pd.Categorical) -> Array:
-    celsius = to_celsius(sheet.parsed("tmax", cells.numbers), unit)
-    _check_possible(sheet, "tmax", is_impossible(celsius), unit)
-    return celsius
-
-
-def _check_possible(sheet: Sheet, column: str, impossible: Array, unit: pd.Categorical) -> None:
-    if impossible.any():
-        first = int(impossible.argmax())
-        value = f"{sheet.cells[column].iloc[first]} °{unit[first]}"
-        sheet.refuse(impossible, f"{column} {value} is an impossible temperature. Check the unit, or leave it empty")
 
 
 def _runs(sheet: Sheet, calendar: Calendar) -> dict[str, object]:
@@ -127,17 +117,19 @@ def _predictors(sheet: Sheet, calendar: Calendar) -> dict[str, object]:
     }
 
 
-def _bounds(sheet: Sheet, unit: pd.Categorical) -> dict[str, object]:
+def _bins(sheet: Sheet, stations: Stations) -> dict[str, object]:
+    unit, venue = sheet.labels("unit", cells.units), sheet.labels("venue", cells.venues(stations))
+    target = sheet.labels("target", cells.targets) if "target" in sheet.cells else sheet.same(TMAX.name)
     ends = {}
     for end, open_end in (("low", -np.inf), ("high", np.inf)):
         degrees = sheet.parsed(end, cells.bin_ends)
         degrees = np.where(np.isnan(degrees), open_end, degrees)
         sheet.check(degrees != np.round(degrees), f"{end} is not a whole degree. Bins are inclusive whole degrees")
-        _check_possible(sheet, end, is_impossible(to_celsius(degrees, unit)) & (degrees != open_end), unit)
+        check_possible(sheet, end, is_impossible(to_celsius(degrees, unit)) & (degrees != open_end), unit)
         ends[end] = degrees
     sheet.check(ends["low"] > ends["high"], "low is above high")
     sheet.check(np.isinf(ends["low"]) & np.isinf(ends["high"]), "low and high are both open ends")
-    return dict(ends)
+    return {"venue": venue, "target": target, "unit": unit, **ends}
 
 
 def _quotes(sheet: Sheet, calendar: Calendar) -> dict[str, object]:

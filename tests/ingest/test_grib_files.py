@@ -53,13 +53,17 @@ def run(**keys):
     return b"".join(field(step, **keys) for step in STEPS)
 
 
-def maximum(icao, start, end, celsius):
+def maximum(icao, start, end, celsius, parameter=4, processing=2):
     around = np.arange(-1, 1.1, 0.5)
     station = STATIONS[icao]
     north, east = np.meshgrid(round(station.latitude) + around, round(station.longitude) + around, indexing="ij")
     keys = {"productDefinitionTemplateNumber": 8} | plain_grid(0, north, east) | T2M
-    keys |= {"parameterNumber": 4, "typeOfStatisticalProcessing": 2, "stepRange": f"{start}-{end}"}
+    keys |= {"parameterNumber": parameter, "typeOfStatisticalProcessing": processing, "stepRange": f"{start}-{end}"}
     return messages.encode(np.full(north.shape, 273.15 + celsius), keys)
+
+
+def minimum(icao, start, end, celsius):
+    return maximum(icao, start, end, celsius, parameter=5, processing=3)
 
 
 @pytest.fixture
@@ -73,8 +77,8 @@ def parse(tmp_path):
     return parsed
 
 
-def days(parsed, icao="EGLC"):
-    rows = parsed.rows[parsed.rows["station"] == icao]
+def days(parsed, icao="EGLC", target="tmax"):
+    rows = parsed.rows[(parsed.rows["station"] == icao) & (parsed.rows["target"] == target)]
     return [(f"{row.date:%m-%d}", round(row.value_c, 2)) for row in rows.itertuples()]
 
 
@@ -181,6 +185,40 @@ def test_a_maximum_goes_to_the_local_day_whose_afternoon_it_covers(parse, icao, 
 def test_a_maximum_over_a_night_two_afternoons_or_part_of_one_is_no_days(parse, icao, intervals):
     with pytest.raises(InputError, match="covers no station's whole local day"):
         parse(*(maximum(icao, *interval, 20) for interval in intervals))
+
+
+def test_steps_give_a_low_only_if_the_run_began_by_local_midnight(parse):
+    parsed = parse(*(field(step, warmer=step / 6) for step in range(0, 49, 6)))
+    assert days(parsed) == [("06-30", AT_LONDON + 3), ("07-01", AT_LONDON + 7)]
+    assert days(parsed, target="tmin") == [("07-01", AT_LONDON + 4)]
+
+
+@pytest.mark.parametrize(
+    ("icao", "intervals", "expected"),
+    [
+        ("KLGA", [(24, 36, 18), (48, 60, 15)], [("07-01", 18), ("07-02", 15)]),
+        ("KLAX", [(24, 36, 16)], [("07-01", 16)]),
+        ("EGLC", [(0, 24, 9), (24, 48, 11)], [("07-01", 11)]),
+        ("KLGA", [(0, 6, 5), (6, 12, 20), (12, 18, 22), (18, 24, 25), (24, 30, 17), (30, 36, 3)], [("06-30", 17)]),
+        ("KLGA", [(6, 12, 20), (12, 18, 22), (18, 24, 25)], []),
+        ("KLGA", [(12, 24, 20)], []),
+        ("EGLC", [(12, 36, 20)], []),
+    ],
+)
+def test_minima_give_the_low_of_a_night_or_a_whole_day_and_never_a_high(parse, icao, intervals, expected):
+    parsed = parse(
+        maximum(icao, 108, 120, 30) + maximum(icao, 96, 120, 30), *(minimum(icao, *one) for one in intervals)
+    )
+    assert days(parsed, icao, "tmin") == expected
+    assert days(parsed, icao) == [("07-04", 30)]
+
+
+def test_a_fields_statistic_says_which_extreme_it_is(parse):
+    plain = [maximum("EGLC", 24, 48, celsius, 0, processing) for celsius, processing in ((22, 2), (12, 3), (17, 0))]
+    parsed = parse(*plain, maximum("EGLC", 48, 72, 5, parameter=4, processing=3))
+    assert (days(parsed), days(parsed, target="tmin")) == ([("07-01", 22)], [("07-01", 12)])
+    parsed = parse(edition_1({"paramId": 202, "stepType": "min", "stepRange": "18-30"}))
+    assert (days(parsed), days(parsed, target="tmin")) == ([], [("07-01", AT_LONDON)])
 
 
 def test_a_file_with_no_temperature_is_named_and_passed_over(emos, tmp_path):

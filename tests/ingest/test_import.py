@@ -136,7 +136,7 @@ def test_members_imported_apart_make_one_ensemble_and_a_late_one_is_not_backdate
         assert emos("import", tmp_path / "a.csv").code == 0
     stored = Store(data / "store").dataset("forecasts").to_dataframe()
     assert stored[["tmax_c", "variance", "members"]].to_numpy().tolist() == [[11, 2, 2], [14, 28, 3]]
-    assert list(stored) == [*schema.FORECASTS.columns, "tmax_c"]
+    assert list(stored) == [*schema.FORECASTS.columns, "tmax_c", "tmin_c"]
 
 
 @given(

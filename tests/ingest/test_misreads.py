@@ -43,7 +43,7 @@ def file(tmp_path):
         ((f"{SEEN},Stand", "EGLC,2026-04-02,9,C,2026-04-01 06:00"), "leaves doubt.*Stand"),
         ((f"{BIN},midpoint", f"{LONDON},9,9,C,0.2"), "leaves doubt.*prices"),
         ((f"{BIN},won", f"{LONDON},9,9,C,false"), "bins that did not pay"),
-        ((f"{BIN},shares", f"{LONDON},9,9,C,20"), "leaves doubt.*trades"),
+        ((f"{BIN},shares", f"{LONDON},9,9,C,20"), "leaves doubt.*fills"),
         ((f"{BIN},time,price,outcome", f"{LONDON},9,9,C,2026-04-01T10:00Z,0.7,No"), "prices of No"),
     ],
 )
@@ -132,7 +132,7 @@ def test_a_word_for_nothing_is_an_open_end_unless_it_may_be_a_lost_value(file):
 
 def test_a_market_on_the_days_low_is_not_taken_for_one_on_its_high(file):
     parsed = parse_table(file(f"{BIN},target", f"{LONDON},9,9,C,tmax", f"{LONDON},2,2,C,TMIN"), STATIONS)
-    assert (parsed.rows["low"].tolist(), parsed.accounts[0].not_read) == ([9], {"about the day's low": 1})
+    assert parsed.rows[["target", "low"]].to_numpy().tolist() == [["tmax", 9], ["tmin", 2]]
 
 
 def test_unit_and_station_give_what_a_file_lacks_or_names_otherwise(emos, data, file):
