@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated
+from zoneinfo import ZoneInfo, available_timezones
 
 import typer
 
@@ -37,17 +38,34 @@ def backfill(
         backfill(workspace_of(context), asked, as_json)
 
 
+def _zone(name: str) -> ZoneInfo:
+    zones = {zone.lower(): zone for zone in available_timezones() if "/" in zone or zone == "UTC"}
+    if name.lower() not in zones:
+        raise typer.BadParameter(f"{name!r} is no time zone. Write UTC, or one such as America/New_York.")
+    return ZoneInfo(zones[name.lower()])
+
+
 @app.command("import")
 def import_(
     context: typer.Context,
-    files: Annotated[
-        list[Path] | None, typer.Argument(metavar="FILE...", help="CSV, gzipped CSV, Parquet or GRIB.")
-    ] = None,
+    files: Annotated[list[Path] | None, typer.Argument(metavar="FILE...", help="CSV, .xlsx, Parquet or GRIB.")] = None,
     table: Annotated[str | None, typer.Option(help="Which table the files hold, if their columns leave doubt.")] = None,
-    unit: Annotated[str | None, typer.Option(metavar="C|F", help="For files that have no unit column.")] = None,
+    unit: Annotated[str | None, typer.Option(metavar="C|F|tenths", help="For files that have no unit column.")] = None,
     station: Annotated[
         str | None, typer.Option(metavar="NAME", help="For files that lack a station, or name it otherwise.")
     ] = None,
+    truth: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For observations that have no truth column.")
+    ] = None,
+    zone: Annotated[
+        ZoneInfo | None,
+        typer.Option(parser=_zone, metavar="NAME", help="For times that have none: UTC, or one such as Europe/London."),
+    ] = None,
+    column: options.Columns = None,
+    model: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="A column that holds one model's forecasts. Repeats.")
+    ] = None,
+    sheet: options.SheetName = None,
     day_first: options.DayFirst = None,
     source: Annotated[str | None, typer.Option(metavar="NAME", help="Read the files as GRIB from this model.")] = None,
     delay: Annotated[
@@ -66,9 +84,11 @@ def import_(
         upkeep.undo(workspace_of(context), as_json)
         return
     from flows.commands.importing import import_files, import_grib
+    from ingest.files.given import Given
 
+    given = Given(table, day_first, unit, station, truth, zone, sheet, column or (), model or ())
     if source is None:
-        import_files(workspace_of(context), files, table, day_first, as_json, unit=unit, station=station)
+        import_files(workspace_of(context), files, given, as_json)
     else:
         import_grib(workspace_of(context), files, source, delay, as_json, station=station)
 

@@ -80,14 +80,17 @@ def backtest(
 def audit(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A table with predicted_prob and outcome.")],
     tiers: Annotated[int, typer.Option(min=2, max=100, help="How many confidence tiers.")] = 10,
+    column: options.Columns = None,
+    sheet: options.SheetName = None,
     day_first: options.DayFirst = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
     """Calibration audit of anyone's probabilities."""
     from flows.commands.audit import audit_file
+    from ingest.files.given import Given
 
-    audit_file(file, day_first, tiers, out, as_json)
+    audit_file(file, Given(day_first=day_first, sheet=sheet, columns=column or ()), tiers, out, as_json)
 
 
 @app.command()

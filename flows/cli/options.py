@@ -86,3 +86,8 @@ Day = Annotated[dt.date, typer.Argument(parser=_date, metavar="DATE", help="The 
 ReplayClock = Annotated[
     dt.time | None, typer.Option("--at", parser=_clock, metavar="HH:MM[Z]", help="Replay a decision at this time.")
 ]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="NAME=THEIRS", help="Read the file's column THEIRS as NAME. Repeats."),
+]
+SheetName = Annotated[str | None, typer.Option("--sheet", metavar="NAME", help="Read only this sheet of a workbook.")]

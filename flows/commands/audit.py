@@ -13,12 +13,13 @@ from flows.display.files import write_files
 from flows.display.scores import show_trial
 from ingest.files.account import NO_VALUE
 from ingest.files.audit import UNFINISHED_EVENT, parse_audit
+from ingest.files.given import Given
 
 log = logging.getLogger(__name__)
 
 
-def audit_file(path: Path, day_first: bool | None, tiers: int, out: Path | None, as_json: bool) -> None:
-    rows, account = parse_audit(path, day_first)
+def audit_file(path: Path, given: Given, tiers: int, out: Path | None, as_json: bool) -> None:
+    rows, account = parse_audit(path, given.day_first, given.columns, given.sheet)
     content = audit(rows, tiers)
     content |= {
         "findings": [calibration_in_words(content), market_in_words(content)],

@@ -8,9 +8,10 @@ from emos.core.errors import InputError
 from flows.display.console import show, show_json, table
 from flows.workspace import Workspace
 from ingest.files.account import NO_VALUE
+from ingest.files.given import Given
 from ingest.files.importing import import_tables
 from ingest.files.sheet import MAX_ROWS
-from ingest.files.tables import Parsed, parse_table
+from ingest.files.tables import Parsed, parse_tables
 from ingest.store import Written
 
 _HEADERS = {
@@ -23,20 +24,11 @@ _HEADERS = {
 }
 
 
-def import_files(
-    workspace: Workspace,
-    files: list[Path],
-    kind: str | None,
-    day_first: bool | None,
-    as_json: bool,
-    *,
-    unit: str | None,
-    station: str | None,
-) -> None:
+def import_files(workspace: Workspace, files: list[Path], given: Given, as_json: bool) -> None:
     parsed: list[Parsed] = []
     now = dt.datetime.now(dt.UTC)
     for path in files:
-        parsed.append(parse_table(path, workspace.stations, kind, day_first, unit=unit, station=station, now=now))
+        parsed += parse_tables(path, workspace.stations, given, now)
         if sum(len(one.rows) for one in parsed) > MAX_ROWS:
             raise InputError(
                 f"With {path} this import is past the limit of {MAX_ROWS:,} rows. Import fewer files at a time."

@@ -14,10 +14,11 @@ class Account:
     not_read: dict[str, int]
     ignored_columns: list[str]
     counts: str = "rows"
+    notes: tuple[str, ...] = ()
 
     def sentences(self) -> list[str]:
         """Nothing for a file of which everything was read."""
-        said = []
+        said = list(self.notes)
         if not (self.read or self.not_read):
             said.append(f"It has no {self.counts}.")
         if self.not_read:

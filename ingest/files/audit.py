@@ -1,6 +1,7 @@
 """The table that `emos audit` reads."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,9 @@ from emos.evaluation.audit import CONSTITUENT
 from ingest.files import cells
 from ingest.files.account import NO_VALUE, Account
 from ingest.files.dates import Calendar
-from ingest.files.sheet import Sheet, read_sheet
+from ingest.files.formats import read_sheets
+from ingest.files.given import renamings, with_names
+from ingest.files.sheet import Sheet
 
 _REQUIRED = ("predicted_prob", "outcome")
 _KNOWN = (*_REQUIRED, "date", "event", "market_prob")
@@ -21,12 +24,17 @@ _SUM_TOLERANCE = 0.05
 UNFINISHED_EVENT = "in an event that lacks a value"
 
 
-def parse_audit(path: Path, day_first: bool | None = None) -> tuple[pd.DataFrame, Account]:
+def parse_audit(
+    path: Path, day_first: bool | None = None, columns: Sequence[str] = (), chosen_sheet: str | None = None
+) -> tuple[pd.DataFrame, Account]:
     """The rows that have a forecast and an outcome, and what became of the others."""
-    sheet = read_sheet(path, _KNOWN, free_text=["event"])
+    sheet = _sheet(path, columns, chosen_sheet)
     if missing := [name for name in _REQUIRED if name not in sheet.cells]:
-        raise InputError(f"{path} lacks the column {', '.join(missing)}. An audit needs predicted_prob and outcome.")
-    used = [name for name in sheet.cells if name in _KNOWN or _CONSTITUENT_NAME.fullmatch(name)]
+        raise InputError(
+            f"{sheet.origin} lacks the column {', '.join(missing)}. An audit needs predicted_prob and outcome. "
+            f"If it has another name, pass --column {missing[0]}=THEIRS."
+        )
+    used = [name for name in sheet.cells if _is_read(name)]
     table = pd.DataFrame(
         {
             name if name in _KNOWN else CONSTITUENT + name: sheet.parsed(name, cells.probabilities)
@@ -39,7 +47,7 @@ def parse_audit(path: Path, day_first: bool | None = None) -> tuple[pd.DataFrame
         table["date"] = sheet.parsed("date", Calendar.of(sheet, ["date"], day_first).dates_of_any_time)
     if "event" in used:
         sheet.check((sheet.cells["event"] == "").to_numpy(), "event is empty")
-        table["event"] = sheet.cells["event"].str.lower()
+        table["event"] = sheet.parsed("event", lambda texts: np.asarray(texts.str.lower(), object))
     lacking = table[list(_REQUIRED)].isna().any(axis=1)
     sheet = sheet.without(lacking.to_numpy(), NO_VALUE)
     if "event" in used:
@@ -53,6 +61,20 @@ def parse_audit(path: Path, day_first: bool | None = None) -> tuple[pd.DataFrame
     if sheet.cells.empty:
         raise InputError(f"{path} has no row with both a predicted_prob and an outcome.")
     return table.loc[sheet.cells.index].reset_index(drop=True), sheet.account(used)
+
+
+def _sheet(path: Path, columns: Sequence[str], chosen: str | None) -> Sheet:
+    theirs = renamings(columns, _is_read, [*_KNOWN, "p_NAME"])
+    sheets = read_sheets(path, {*_KNOWN, *theirs.values()}, chosen, free_text=[theirs.get("event", "event")])
+    if len(sheets) > 1:
+        raise InputError(
+            f"There are tables in {' and '.join(one.origin for one in sheets)}. Choose one with --sheet NAME."
+        )
+    return with_names(sheets, theirs)[0]
+
+
+def _is_read(name: str) -> bool:
+    return name in _KNOWN or bool(_CONSTITUENT_NAME.fullmatch(name))
 
 
 def _check_events(sheet: Sheet, table: pd.DataFrame, event: pd.Series) -> None:

@@ -95,9 +95,9 @@ def units(texts: pd.Index) -> Array:
 
 
 def targets(texts: pd.Index) -> Array:
-    """An empty cell is the high."""
+    """An empty cell is the high, except beside lows, where it may stand for the cell above."""
     high, low = (np.asarray(texts.str.fullmatch(TARGET_SPELLINGS[one.name], case=False)) for one in (TMAX, TMIN))
-    require(texts, high | low | (texts == ""), "is not tmax, the day's high, or tmin, its low")
+    require(texts, high | low | ((texts == "") & ~low.any()), "is not tmax, the day's high, or tmin, its low")
     return np.where(low, TMIN.name, TMAX.name).astype(object)
 
 

@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from dataclasses import dataclass
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -47,16 +48,18 @@ class Calendar:
     """Reads one file's dates. `day_first` is None while nothing settles the order.
 
     `year_last` is false where a year of two digits may as well come first, as in 26/03/01.
+    `zone` is that of the times that name none.
     """
 
     day_first: bool | None = None
     year_last: bool = True
+    zone: ZoneInfo | None = None
 
     @classmethod
-    def of(cls, sheet: Sheet, columns: list[str], day_first: bool | None) -> "Calendar":
+    def of(cls, sheet: Sheet, columns: list[str], day_first: bool | None, zone: ZoneInfo | None = None) -> "Calendar":
         """Take the order from the user, or else from any date in the file that has only one reading."""
         if day_first is not None:
-            return cls(day_first)
+            return cls(day_first, zone=zone)
         dates: list[re.Match[str]] = []
         for column in (column for column in columns if column in sheet.cells):
             texts = sheet.texts(column)
@@ -65,11 +68,11 @@ class Calendar:
         orders = {int(date[1]) > 12 for date in dates if (int(date[1]) > 12) != (int(date[3]) > 12)}
         if len(orders) > 1:
             raise InputError(
-                f"{sheet.path} has dates with the day first and with the month first, such as "
+                f"{sheet.origin} has dates with the day first and with the month first, such as "
                 f"{max(dates, key=lambda date: int(date[1]))[0]} and {max(dates, key=lambda date: int(date[3]))[0]}. "
                 "Write them as 2026-03-01."
             )
-        return cls(orders.pop() if orders else None, not _may_begin_with_year(dates))
+        return cls(orders.pop() if orders else None, not _may_begin_with_year(dates), zone)
 
     def dates(self, texts: pd.Index) -> Array:
         def date(text: str) -> dt.date:
@@ -103,9 +106,18 @@ class Calendar:
                 raise CellError(text, "may be a date and an hour, or seconds since 1970. Write it as 2026-03-01T12:00Z")
             return np.datetime64(int(text), "s") if len(text) == 10 else np.datetime64(int(text), "ms")
         day, clock, zone = self._split(text)
-        if not zone:
-            raise CellError(text, "has no time zone. Add Z for UTC, or an offset such as +09:00")
-        return np.datetime64(day, "us") + np.timedelta64(clock - _offset(zone, text))
+        ahead = _offset(zone, text) if zone else self._own_offset(dt.datetime.combine(day, dt.time(0)) + clock, text)
+        return np.datetime64(day, "us") + np.timedelta64(clock - ahead)
+
+    def _own_offset(self, wall: dt.datetime, text: str) -> dt.timedelta:
+        if ":" not in text:
+            raise CellError(text, "has no time of day and no time zone. Write it as 2026-03-01T12:00Z")
+        if self.zone is None:
+            raise CellError(text, "has no time zone. Add Z for UTC or an offset such as +09:00, or pass --zone")
+        earlier, later = (self.zone.utcoffset(wall.replace(fold=fold)) for fold in (0, 1))
+        if earlier is None or earlier != later:
+            raise CellError(text, f"came twice or never in {self.zone}, as the clocks changed. Add its offset")
+        return earlier
 
     def _split(self, text: str) -> tuple[dt.date, dt.timedelta, str]:
         if len(text) > _MAX_CHARACTERS:

@@ -8,6 +8,7 @@ import numpy as np
 from emos.core.errors import InputError
 from ingest.files.cells import NO
 from ingest.files.dates import Calendar
+from ingest.files.readings import MODELS
 from ingest.files.sheet import CellError, Sheet
 
 _REQUIRED = {
@@ -31,6 +32,7 @@ COLUMNS = {table: {*_REQUIRED[table], *_OPTIONAL.get(table, ())} for table in _R
 # Each of these tables has all the columns of a smaller one, and must not be taken for it.
 _LARGER = {"observations": "forecasts", "results": "prices"}
 _OPTIONS = {"station": "--station", "unit": "--unit"}
+_WIDE = " If each model has a column, name each with --model COLUMN."
 
 # Words in the name of a further column that suggest another kind of table.
 _FORECAST_WORDS = (
@@ -44,14 +46,17 @@ _DOUBTS = {
     "results": {"prices": _PRICE_WORDS, "forecasts": _FORECAST_WORDS, "fills": f"{_SIZE_WORDS}|{_SIDE_WORDS}"},
     "prices": {"fills": _SIZE_WORDS},
 }
-_MODEL_NAMES = r"(ecmwf|ifs|aifs|gfs|gefs|icon|hrrr|nam|nbm|gem|ukmo|arpege|arome|forecast)([^a-z].*)?"
+_MODEL_NAMES = rf"({MODELS}|forecast)([^a-z].*)?"
 _LONGEST_LEAD_DAYS = 16
 _SAMPLED_ROWS = 100
 
 
-def recognise(sheet: Sheet, chosen: str | None) -> str:
+def recognise(sheet: Sheet, chosen: str | None, wide: bool) -> str:
+    """A `wide` table has a column for each model, in place of `source` and `tmax`."""
     # A low serves wherever a high is asked for.
     present = {*sheet.cells, *["tmax"] * ("tmin" in sheet.cells)}
+    if wide:
+        present, chosen = present | {"source", "tmax"}, chosen or "forecasts"
     if chosen is not None and chosen not in _REQUIRED:
         raise InputError(f"Unknown table {chosen!r}. Choose from {', '.join(_REQUIRED)}.")
     table = chosen or max(
@@ -66,9 +71,13 @@ def recognise(sheet: Sheet, chosen: str | None) -> str:
     if missing := [name for name in _REQUIRED[table] if name not in present]:
         options = " and ".join(_OPTIONS[name] for name in missing if name in _OPTIONS)
         raise InputError(
-            f"{sheet.path} lacks the column {_listed(missing)}. A table of {table} has {_listed(_REQUIRED[table])}."
+            f"{sheet.origin} lacks the column {_listed(missing)}. A table of {table} has {_listed(_REQUIRED[table])}."
             + (f" Use {options} for what all its rows share." if options else "")
+            + " If one has another name, pass --column NAME=THEIRS."
+            + _WIDE * (table in ("forecasts", "observations") and "tmax" in missing)
         )
+    if wide and table != "forecasts":
+        raise InputError(f"{sheet.origin} has a column for each model, so it holds forecasts, not {table}.")
     further = [name for name in sheet.cells if name not in COLUMNS[table]]
     if table == "prices":
         _refuse_fills(sheet, further)
@@ -88,7 +97,7 @@ def _refuse_fills(sheet: Sheet, further: list[str]) -> None:
         sides = sheet.texts(side).str.lower()
         if _containing(further, _SIZE_WORDS) or sides.str.contains(r"(?:^|[^a-z])(?:no|n|buy|sell)(?:[^a-z]|$)").any():
             raise InputError(
-                f"{sheet.path} has the column {sheet.headings[side]}, so it holds fills or the prices of both sides. "
+                f"{sheet.origin} has the column {sheet.headings[side]}, so it holds fills or the prices of both sides. "
                 "A table of prices has only the market's price of Yes, and no such column. "
                 f"A table of fills has {_listed(_REQUIRED['fills'])}."
             )
@@ -99,8 +108,8 @@ def _refuse_larger(sheet: Sheet, table: str) -> None:
     if larger and (signs := set(sheet.cells) & (COLUMNS[larger] - COLUMNS[table])):
         lacking = [name for name in _REQUIRED[larger] if name not in {*sheet.cells, *_REQUIRED[table]}]
         raise InputError(
-            f"{sheet.path} has {', '.join(sorted(signs))} like a table of {larger}, but no {', '.join(lacking)}. "
-            f"Add that, or pass --table {table} if it holds {table}."
+            f"{sheet.origin} has {', '.join(sorted(signs))} like a table of {larger}, but no {', '.join(lacking)}. "
+            f"Add that, or pass --table {table} if it holds {table}." + _WIDE * ("source" in lacking)
         )
 
 
@@ -118,7 +127,7 @@ def _refuse_doubt(sheet: Sheet, table: str, further: list[str]) -> None:
             headings = ", ".join(sheet.headings[name] for name in dict.fromkeys(names))
             needed = f" A table of {other} has {_listed(_REQUIRED[other])}." if other in _REQUIRED else ""
             raise InputError(
-                f"{sheet.path} leaves doubt: it has the columns of {table}, but also {headings}, as if it held "
+                f"{sheet.origin} leaves doubt: it has the columns of {table}, but also {headings}, as if it held "
                 f"{other}.{needed} If it does hold {table}, pass --table {table}."
             )
 

@@ -29,7 +29,7 @@ def unpacked(path: Path) -> Iterator[bytes]:
             yield part
 
 
-def require_within(path: Path, amount: int, limit: int, what: str) -> None:
+def require_within(path: Path | str, amount: int, limit: int, what: str) -> None:
     if amount > limit:
         raise InputError(f"{path} is past the limit of {limit:,} {what}. Split it, or remove what is not needed.")
 

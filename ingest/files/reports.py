@@ -43,7 +43,7 @@ def report_rows(sheet: Sheet, stations: Stations, calendar: Calendar) -> tuple[S
     for _, own in rows.groupby("station", observed=True):
         rows.loc[own.index, "routine"] = is_routine(own["time"], own["raw"])
     rows["temperature_c"] = np.array([temperature_c(text) for text in rows["raw"].tolist()], float)
-    return sheet.without(corrected, "corrected by another row"), rows.assign(file=str(sheet.path), row=rows.index)
+    return sheet.without(corrected, "corrected by another row"), rows.assign(file=sheet.origin, row=rows.index)
 
 
 def _tidied(texts: pd.Index) -> Array:

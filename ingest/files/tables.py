@@ -8,21 +8,24 @@ import numpy as np
 import pandas as pd
 
 from emos.core.arrays import Array
+from emos.core.errors import InputError
 from emos.core.stations import Stations
-from emos.core.targets import TMAX
+from emos.core.targets import TARGETS, TMAX
 from emos.core.timeline import in_utc
 from emos.core.truths import METAR, TRUTHS
 from emos.core.units import is_impossible, to_celsius
-from ingest.files import cells
+from ingest.files import cells, downloads
 from ingest.files.account import NO_VALUE, Account
 from ingest.files.dates import Calendar
 from ingest.files.fills import fill_columns, with_repeats
+from ingest.files.formats import read_sheets
 from ingest.files.future import refuse_future
-from ingest.files.given import with_station, with_unit
+from ingest.files.given import TENTHS, Given, one_unit, renamings, with_names, with_station, with_truth, with_unit
 from ingest.files.kinds import COLUMNS, recognise
+from ingest.files.readings import Reading, readings_of, with_plain_targets, with_unit_of_headings
 from ingest.files.reports import report_rows
-from ingest.files.sheet import Sheet, read_sheet
-from ingest.files.temperatures import check_possible, one_value_to_a_row, readings_of
+from ingest.files.sheet import Sheet
+from ingest.files.temperatures import check_possible, from_tenths, one_value_to_a_row
 
 _VALUE = {"prices": ["price"], "fills": ["shares"], "predictors": ["value"], "reports": ["raw"]}
 
@@ -46,18 +49,52 @@ def parse_table(
     station: str | None = None,
     now: dt.datetime | None = None,
 ) -> Parsed:
-    """`unit` and `station` give what the file lacks or names otherwise. With `now`, the future is refused."""
-    sheet = read_sheet(path, set().union(*COLUMNS.values()))
-    sheet = sheet if station is None else with_station(sheet, station, stations)
-    sheet = sheet if unit is None else with_unit(sheet, unit)
-    table = recognise(sheet, table)
+    """`parse_tables` for a file that holds one table."""
+    (parsed,) = parse_tables(path, stations, Given(table, day_first, unit, station), now)
+    return parsed
+
+
+def parse_tables(path: Path, stations: Stations, given: Given, now: dt.datetime | None = None) -> list[Parsed]:
+    """The file's table, or each of a workbook's. With `now`, the future is refused."""
+    ours = set().union(*COLUMNS.values())
+    theirs = renamings(given.columns, ours.__contains__, ours)
+    sheets = with_names(read_sheets(path, {*ours, *theirs.values(), *downloads.IEM_COLUMNS}, given.sheet), theirs)
+    try:
+        return [_parsed(*_completed(sheet, stations, given, now), stations, given, now) for sheet in sheets]
+    except InputError as error:
+        if len(sheets) > 1:
+            raise InputError(f"{error} To read one sheet alone, pass --sheet NAME.") from error
+        raise
+
+
+def _completed(sheet: Sheet, stations: Stations, given: Given, now: dt.datetime | None) -> tuple[Sheet, list[Reading]]:
+    """The sheet with what its headings, its provider and the user say of it, and its columns of temperatures."""
+    sheet, unit = with_plain_targets(sheet), None if given.unit is None else one_unit(given.unit)
+    of_iem, of_noaa = downloads.is_from_iem(sheet), downloads.is_from_noaa(sheet)
+    if of_iem:
+        sheet = downloads.from_iem(sheet, stations)
+    elif of_noaa:
+        sheet, unit = downloads.from_noaa(sheet, unit)
+    readings = readings_of(sheet, given.models)
+    if unit == TENTHS:
+        if not readings:
+            raise InputError(f"{sheet.origin} has no tmax or tmin, which --unit {TENTHS} is for.")
+        sheet, unit = from_tenths(sheet, readings), "C"
+    sheet = with_unit_of_headings(sheet if unit is None else with_unit(sheet, unit), readings)
+    sheet = sheet if given.station is None else with_station(sheet, given.station, stations)
+    sheet = sheet if given.truth is None else with_truth(sheet, given.truth)
+    return downloads.as_observed(sheet, stations, now) if of_iem or of_noaa else sheet, readings
+
+
+def _parsed(sheet: Sheet, readings: list[Reading], stations: Stations, given: Given, now: dt.datetime | None) -> Parsed:
+    table = recognise(sheet, given.table, wide=any(reading.source for reading in readings))
+    readings = readings if table in ("forecasts", "observations") else []
     times: list[str] = [name for name in ("date", "available_at", "init_time", "time") if name in COLUMNS[table]]
-    calendar = Calendar.of(sheet, times, day_first)
+    calendar = Calendar.of(sheet, times, given.day_first, given.zone)
     # Checked before rows without a value go, so that a line of stray text is not taken for one.
     sheet.labels("station", cells.station_codes(stations))
     if table != "reports":
         dates = pd.Series(sheet.parsed("date", calendar.dates), sheet.cells.index)
-    readings = readings_of(sheet) if table in ("forecasts", "observations") else []
     if values := [reading.column for reading in readings] or _VALUE.get(table):
         sheet = sheet.without(np.all([sheet.parsed(name, cells.is_missing) for name in values], axis=0), NO_VALUE)
     if table == "fills":
@@ -73,13 +110,17 @@ def parse_table(
         rows = one_value_to_a_row(sheet, rows, readings)
     elif table == "fills":
         rows = with_repeats(sheet, rows)
-    return Parsed(table, rows, [sheet.account(COLUMNS[table])])
+    used = (COLUMNS[table] - set(TARGETS)) | {reading.column for reading in readings}
+    if unmarked := [sheet.headings[reading.column] for reading in readings if reading.target is None]:
+        used.add("target")
+        sheet = sheet if "target" in sheet.cells else sheet.noting(f"Read as highs: {', '.join(unmarked)}.")
+    return Parsed(table, rows, [sheet.account(used)])
 
 
 def _rows(sheet: Sheet, table: str, stations: Stations, calendar: Calendar, dates: Array) -> pd.DataFrame:
     """One for each of the sheet's, with all but the temperatures."""
     columns = {
-        "file": sheet.same(str(sheet.path)),
+        "file": sheet.same(sheet.origin),
         "row": sheet.cells.index,
         "station": sheet.labels("station", cells.station_codes(stations)),
         "date": dates,
@@ -105,8 +146,8 @@ def _runs(sheet: Sheet, calendar: Calendar) -> dict[str, object]:
     init_time = in_utc(sheet.parsed("init_time", calendar.instants)) if "init_time" in sheet.cells else _never(sheet)
     sheet.check(init_time > available_at, "available_at is before init_time, but no run is public before it starts")
     member = sheet.labels("member", cells.members) if "member" in sheet.cells else "0"
-    source = sheet.labels("source", cells.names)
-    return {"source": source, "available_at": available_at, "init_time": init_time, "member": member}
+    source = {"source": sheet.labels("source", cells.names)} if "source" in sheet.cells else {}
+    return {**source, "available_at": available_at, "init_time": init_time, "member": member}
 
 
 def _predictors(sheet: Sheet, calendar: Calendar) -> dict[str, object]:

@@ -17,7 +17,6 @@ def files(shared):
     ("name", "words"),
     [
         ("forecasts-in-other-words", "leaves doubt"),
-        ("fills-not-prices", "fills"),
         ("ditto-marks", "row 3"),
         ("stray-quotes", "row 2"),
         ("two-digit-year-first", "ambiguous"),
@@ -27,10 +26,14 @@ def test_a_doubtful_table_is_refused(emos, files, name, words):
     assert emos("import", files / f"{name}.csv").refused(words)
 
 
+def test_fills_are_not_prices(emos, files):
+    assert emos("import", files / "fills-not-prices.csv", "--json").json[0]["table"] == "fills"
+    assert emos("import", files / "fills-not-prices.csv", "--table", "prices").refused("fills")
+
+
 def test_the_climate_export_has_two_days(emos, files):
-    assert (
-        emos("import", files / "climate-export.csv", "--unit", "F", "--station", "KMDW", "--json").json[0]["added"] == 2
-    )
+    (found,) = emos("import", files / "climate-export.csv", "--unit", "F", "--station", "KMDW", "--json").json
+    assert (found["files"][0]["read"], found["added"]) == (2, 4)
 
 
 def test_the_audits(emos, files):

@@ -121,5 +121,5 @@ def test_a_low_is_checked_against_the_stored_high_and_undone_without_it(emos, da
 
 
 def test_the_ladders_of_a_days_high_and_low_may_overlap(emos, file):
-    prices = file(f"{BIN},time,price,target", f"{AT},0.3,", f"{AT.replace('9,9', '8,9')},0.2,Low")
+    prices = file(f"{BIN},time,price,target", f"{AT},0.3,high", f"{AT.replace('9,9', '8,9')},0.2,Low")
     assert emos("import", prices, "--json").json[0]["added"] == 2
