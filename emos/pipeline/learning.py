@@ -46,19 +46,16 @@ class LearningEpoch(Epoch):
         """It is refitted only at landmarks, on every station's past days at this local hour."""
         if (landmark := self._trainer.landmark(cutoff)) < cutoff:
             return self.rest_of_day_at(landmark, hour)
-        if not (fit := self._learned_at(cutoff).fit):
-            return None
         if hour not in self._days_so_far:
             self._days_so_far[hour] = self._reported_days(hour)
-        if cutoff not in self._day_ahead:
-            days = self._same_days[is_public(instants(self._same_days["observed_at"]), cutoff)]
-            self._day_ahead[cutoff] = days[["observed_c", "unit"]].join(
-                fit.predict(self.features.rows(days.index)).parameters
-            )
+        known = self._same_days[is_public(instants(self._same_days["observed_at"]), cutoff)]
         signs = self._days_so_far[hour]
-        signs = signs[signs.index.isin(self._day_ahead[cutoff].index)]
-        if len(signs) < MIN_ROWS:
+        signs = signs[signs.index.isin(known.index)]
+        if len(signs) < MIN_ROWS or not (fit := self._learned_at(cutoff).fit):
             return None
+        if cutoff not in self._day_ahead:
+            day_ahead = fit.predict(self.features.rows(known.index)).parameters
+            self._day_ahead[cutoff] = day_ahead.join(known[["observed_c", "unit"]])
         days = self._day_ahead[cutoff].loc[signs.index].assign(floor_c=signs.pop("floor_c"))
         return fit_rest_of_day(days, signs, self._sites[0][0].target.sign)
 

@@ -20,7 +20,10 @@ def last_before_decisions(
     leads: Sequence[int],
     listed_from: np.datetime64 | None,
 ) -> pd.DataFrame:
-    """Each bin's last price before each decision and, from a date on, its first, which shows that it was listed."""
+    """Each bin's last price before each decision, and after them all.
+
+    Before `listed_from` only fresh ones are kept. The others say no more than that a bin was listed.
+    """
     if prices.empty:
         return prices
     time, dates = instants(prices["time"]), instants(prices["date"])
@@ -36,8 +39,7 @@ def last_before_decisions(
     fresh = (missed < count) & (decisions[zone_day, np.minimum(missed, count - 1)] - time <= MAX_PRICE_AGE)
     bin_number = prices.groupby(list(BIN), sort=False, observed=True).ngroup().to_numpy()
     last = _is_greatest(time.view("int64"), bin_number * (count + 1) + missed)
-    first = _is_greatest(-time.view("int64"), bin_number)
-    return prices[(last & fresh) | (first if listed_from is None else first & (dates >= listed_from))]
+    return prices[last if listed_from is None else last & (fresh | (dates >= listed_from))]
 
 
 def _is_greatest(values: Array, group: Array) -> Array:

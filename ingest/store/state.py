@@ -3,6 +3,7 @@
 A state holds only what was public at its cutoff. So it stands while the tables have only grown, by later facts.
 """
 
+import logging
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +14,7 @@ from pydantic import BaseModel
 from emos.core.arrays import Array
 from emos.core.records import Records
 from emos.core.stations import Stations
-from emos.core.timeline import DAY, OBSERVATION_DELAY, instants, is_public
+from emos.core.timeline import DAY, OBSERVATION_DELAY, RESULT_DELAY, instants, is_public
 from emos.core.truths import METAR
 from emos.features.recipes import Recipe
 from emos.pipeline.state import State
@@ -22,6 +23,8 @@ from ingest.store.cache import Cache
 from ingest.store.positions import moved
 from ingest.store.records import Recent
 from ingest.store.tables import Mark, Snapshot
+
+log = logging.getLogger(__name__)
 
 # The column that tells when each table's rows can first have counted.
 _DATED_BY = {
@@ -33,6 +36,8 @@ _DATED_BY = {
     "observations": "date",
     "results": "date",
 }
+# Reports teach nothing until their day has been observed.
+_DELAYS = {"reports": OBSERVATION_DELAY, "observations": OBSERVATION_DELAY, "results": RESULT_DELAY}
 # The columns that name a series, and say whether it was imported.
 _NAMED_BY = {"forecasts": ["source", "imported"], "predictors": ["predictor", schema.IMPORT_NUMBER]}
 # A run is judged complete against those of the week before it was public, and looks up to 16 days ahead.
@@ -68,7 +73,8 @@ class Slot:
         if (parts := self.cache.read(self._key)) is None:
             return None
         basis = _Basis.model_validate_json(parts["basis"])
-        if not all(self._is_as_it_was(name, basis) for name in _DATED_BY):
+        if changed := next((name for name in _DATED_BY if not self._is_as_it_was(name, basis)), None):
+            log.debug(f"The saved state is void, since the past of the {changed} has changed.")
             return None
         state = State.model_validate_json(parts["state"])
         recent = Recent(
@@ -113,12 +119,12 @@ class Slot:
         return not is_public(self._counted_from(name, added), self.cutoff).any()
 
     def _counted_from(self, name: str, rows: pd.DataFrame) -> Array:
-        """Reports, observations and results teach nothing until their day has ended and been observed."""
+        """At the earliest. No truth's day ends before the clock's."""
         times = instants(rows[_DATED_BY[name]]).copy()
         if _DATED_BY[name] == "date":
             for icao, own in rows.groupby("station").indices.items():
                 times[own] = METAR.ends(times[own], self.stations[icao].timezone)
-        return np.asarray(times + OBSERVATION_DELAY if name in ("reports", "observations", "results") else times)
+        return np.asarray(times + _DELAYS.get(name, 0 * DAY))
 
 
 def _series(rows: pd.DataFrame) -> set[tuple[str, bool]]:
