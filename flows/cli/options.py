@@ -47,6 +47,14 @@ def _moment(text: str) -> dt.datetime:
     return moment
 
 
+def _station_names(incomplete: str) -> list[str]:
+    from emos.core.stations import load_stations
+
+    stations = load_stations().values()
+    names = {name for one in stations for name in (one.icao, one.city.lower().replace(" ", "-"))}
+    return sorted(name for name in names if name.startswith(incomplete))
+
+
 _FROM = typer.Option("--from", parser=_date, metavar="DATE", help="First date.")
 _TO = typer.Option("--to", parser=_date, metavar="DATE", help="Last date, included.")
 First = Annotated[dt.date, _FROM]
@@ -66,13 +74,21 @@ AsOf = Annotated[
     dt.datetime | None,
     typer.Option("--as-of", parser=_moment, metavar="TIME", help="Use only what was public then. Default: now."),
 ]
-StationNames = Annotated[list[str] | None, typer.Option("--station", help="ICAO code or city. Repeats.")]
+StationNames = Annotated[
+    list[str] | None, typer.Option("--station", autocompletion=_station_names, help="ICAO code or city. Repeats.")
+]
 Venues = Annotated[
     list[str] | None, typer.Option("--venue", parser=str.lower, metavar="NAME", help="Only this venue. Repeats.")
 ]
 Targets = Annotated[
     list[str] | None,
-    typer.Option("--target", parser=_target, metavar="tmax|tmin", help="The day's high or its low. Repeats."),
+    typer.Option(
+        "--target",
+        parser=_target,
+        autocompletion=lambda: ["tmax", "tmin"],
+        metavar="tmax|tmin",
+        help="The day's high or its low. Repeats.",
+    ),
 ]
 RecipeName = Annotated[str | None, typer.Option("--recipe", help=RECIPES)]
 Distribution = Annotated[str, typer.Option("--distribution", help=DISTRIBUTIONS)]

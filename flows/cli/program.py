@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from flows.cli import daily, data, desk, judging
+from flows.cli.commands import Commands
 from flows.display.messages import explain, show_messages, timed
 
 log = logging.getLogger(__name__)
@@ -16,14 +17,25 @@ log = logging.getLogger(__name__)
 _INTERRUPTED = 130
 
 app = typer.Typer(
-    help="Calibrated probabilities for the daily high at airports, scored against temperature markets.",
+    help="Calibrated probabilities for the daily high and low at airports, scored against temperature markets.",
     no_args_is_help=True,
-    add_completion=False,
+    cls=Commands,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for _commands in (daily, desk, judging, data):
-    app.add_typer(_commands.app)
+_JOBS = {"Every day": daily, "Trading": desk, "Judging forecasts": judging, "Data": data}
+for _job, _module in _JOBS.items():
+    for _command in _module.app.registered_commands:
+        _command.rich_help_panel = _job
+    app.add_typer(_module.app)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"emos {version('emos')}")
+        raise typer.Exit
 
 
 @app.callback()
@@ -35,6 +47,9 @@ def _global_options(
     ] = None,
     verbose: Annotated[
         bool, typer.Option("--verbose", help="Say what each stage and job does, and how long it took.")
+    ] = False,
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
     context.obj = location

@@ -1,5 +1,6 @@
 """Results, on standard output. No text is read as markup."""
 
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
@@ -10,19 +11,28 @@ from rich.console import Console, RenderableType
 from rich.segment import Segment, Segments
 from rich.table import Table
 
+from flows.display.fitting import fitted, spaced, unbreakable
 from flows.display.text import printable
 
 _PIPED_WIDTH = 200
 
 
 def console_for(stream: TextIO) -> Console:
-    width = None if stream.isatty() else _PIPED_WIDTH
+    width = None if stream.isatty() or "COLUMNS" in os.environ else _PIPED_WIDTH
     return Console(file=stream, markup=False, highlight=False, emoji=False, width=width)
 
 
-def show(*results: RenderableType) -> None:
-    for result in results:
-        console_for(sys.stdout).print(printable(result) if isinstance(result, str) else result)
+def show(*results: RenderableType, widest: int | None = None) -> None:
+    console = console_for(sys.stdout)
+    console.width = min(console.width, widest or console.width)
+    with console.capture() as drawn:
+        for result in results:
+            if isinstance(result, Table):
+                console.print(*fitted(result, console.width))
+            else:
+                console.print(unbreakable(printable(result)) if isinstance(result, str) else result)
+    for line in drawn.get().splitlines():
+        print(spaced(line).rstrip())
 
 
 def show_json(value: Any) -> None:
@@ -39,7 +49,7 @@ def table(title: str, headers: Sequence[str], rows: Iterable[Sequence[object]], 
     for position, header in enumerate(headers):
         made.add_column(printable(header), justify="left" if position < text_columns else "right", overflow="fold")
     for row in rows:
-        made.add_row(*(printable(str(cell)) for cell in row))
+        made.add_row(*(unbreakable(printable(str(cell))) for cell in row))
     return made
 
 
