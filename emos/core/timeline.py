@@ -6,6 +6,7 @@ In arrays, an instant is a UTC `datetime64[us]` and a date is a `datetime64` at 
 import datetime as dt
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -71,6 +72,17 @@ def period_start(moments: Array, days: int) -> Array:
 
 def at_local_time(dates: Array, clock: dt.time, zone: str) -> Array:
     """The instants at which `zone`'s clocks first show `clock`, or jump over it, on each date."""
+    if not len(dates):
+        return dates.astype("datetime64[us]")
+    day = dates.astype("datetime64[D]").view("int64")
+    first, last = (int(end) // _BLOCK_DAYS * _BLOCK_DAYS for end in (day.min(), day.max()))
+    return np.asarray(_at_local_time(first, last + _BLOCK_DAYS, clock, zone)[day - first])
+
+
+@lru_cache(maxsize=1024)
+def _at_local_time(first_day: int, end_day: int, clock: dt.time, zone: str) -> Array:
+    """For whole blocks of days, since the same few are asked about again and again."""
+    dates = np.arange(first_day, end_day).astype("datetime64[D]").astype("datetime64[us]")
     wall = pd.DatetimeIndex(dates + np.timedelta64(dt.datetime.combine(dt.date.min, clock) - _MIDNIGHT))
     aware = wall.tz_localize(zone, ambiguous=np.ones(len(wall), bool), nonexistent="shift_forward")
     values: Array = aware.tz_convert(None).to_numpy("datetime64[us]")
@@ -140,6 +152,7 @@ def learning_clock(clock: dt.time) -> dt.time:
 NOON = Schedule(dt.time(12))
 # All but that of the one instant of midnight.
 LEARNING_CLOCKS = tuple(sorted({learning_clock(dt.time(hour, 30)) for hour in range(24)}))
+_BLOCK_DAYS = 512
 _A_MONDAY = np.datetime64("1970-01-05", "us")
 _MIDNIGHT = dt.datetime.combine(dt.date.min, dt.time(0))
 # Between them they have every offset from UTC that a zone has had or plans.

@@ -1,5 +1,7 @@
 """The `emos` command. It adds the global options, and turns errors into messages."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -15,6 +17,7 @@ from flows.display.messages import explain, show_messages, timed
 log = logging.getLogger(__name__)
 
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(
     help="Calibrated probabilities for the daily high and low at airports, scored against temperature markets.",
@@ -61,6 +64,9 @@ def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    # Otherwise a fifth of a short command goes on searching its libraries for garbage, most of it at exit.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     sys.unraisablehook = _stop_on_ctrl_c
     show_messages()
     try:

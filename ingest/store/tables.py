@@ -94,7 +94,7 @@ class Snapshot:
         Labels are categorical on the way in to `reduce`, which is quicker, and plain text in the result.
         """
         names = list(columns or table.columns)
-        parts = [reduce(empty({name: table.columns[name] for name in names}))]
+        parts = []
         low, high = (
             limit if bound is None else int(bound.astype("datetime64[us]").astype("int64"))
             for bound, limit in zip((first, last), _EVERYTHING, strict=True)
@@ -115,7 +115,7 @@ class Snapshot:
                 inside = (order >= low) & (order <= high) & wanted
                 part = _decoded({name: opened[name] for name in names}, span, slice(None) if inside.all() else inside)
                 parts.append(_spelled_out(reduce(part)))
-        return pd.concat(parts[1:] or parts, ignore_index=True)
+        return pd.concat(parts or [reduce(empty({name: table.columns[name] for name in names}))], ignore_index=True)
 
     def parts(self, table: Table) -> Iterator[pd.DataFrame]:
         """Every row in its stored order, a few blocks at a time, with categorical labels."""
