@@ -89,6 +89,8 @@ def import_(
     given = Given(table, day_first, unit, station, truth, zone, sheet, column or (), model or ())
     if source is None:
         import_files(workspace_of(context), files, given, as_json)
+    elif given != Given(station=station):
+        raise InputError("--source is for GRIB files, which take only --station and --delay beside it.")
     else:
         import_grib(workspace_of(context), files, source, delay, as_json, station=station)
 

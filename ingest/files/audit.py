@@ -65,7 +65,7 @@ def parse_audit(
 
 def _sheet(path: Path, columns: Sequence[str], chosen: str | None) -> Sheet:
     theirs = renamings(columns, _is_read, [*_KNOWN, "p_NAME"])
-    sheets = read_sheets(path, {*_KNOWN, *theirs.values()}, chosen, free_text=[theirs.get("event", "event")])
+    sheets = read_sheets(path, [*_KNOWN, *theirs.values()], chosen, free_text=[theirs.get("event", "event")])
     if len(sheets) > 1:
         raise InputError(
             f"There are tables in {' and '.join(one.origin for one in sheets)}. Choose one with --sheet NAME."

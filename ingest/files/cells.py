@@ -44,21 +44,30 @@ def quantities(texts: pd.Index) -> Array:
     return values
 
 
-def amounts(texts: pd.Index) -> Array:
-    """Shares, or dollars."""
-    values = _large_numbers(texts, marks=r"\$")
+def amounts(texts: pd.Index, decimal_commas_elsewhere: bool = False) -> Array:
+    """Shares, or dollars. An accountant writes −40 as (40)."""
+    values = _large_numbers(texts, r"\$|^\(|\)$", decimal_commas_elsewhere)
+    require(texts, np.asarray(texts.str.fullmatch(r"[^()]*|\([$0-9.][^()−–-]*\)")), "is not a number")
     require(texts, ~(np.abs(values) > _LARGEST_AMOUNT), "is too large")
-    return values
+    return np.where(texts.str.startswith("("), -values, values)
 
 
-def _large_numbers(texts: pd.Index, marks: str) -> Array:
-    """Numbers of any size. 1,013 has two readings, unless other cells show that the comma marks decimals."""
-    doubtful = np.asarray(texts.str.fullmatch(r"[+−–-]?[1-9][0-9]{0,2},[0-9]{3}"))
+def _large_numbers(texts: pd.Index, marks: str, decimal_commas_elsewhere: bool = False) -> Array:
+    """Numbers of any size. 1,013 and 1.013 each have two readings, between which the other cells decide."""
+
+    def having(pattern: str) -> Array:
+        return np.asarray(texts.str.contains(pattern))
+
+    comma, point = (having(rf"^[^0-9.,]*[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}[^0-9.,e]*$") for mark in ",.")
+    decimal_commas, decimal_points = (
+        (having(f"[{mark}][^.,]*$") & ~doubtful).any() for mark, doubtful in ((",", comma), (".", point))
+    )
+    advice = "or a thousands mark. Write 1013 for a thousand and more, or 1.0130"
+    require(texts, ~comma | (decimal_commas and not decimal_points), f"may have a decimal comma {advice}")
+    require(texts, ~point | (not (decimal_commas or decimal_commas_elsewhere)), f"may have a decimal point {advice}")
     # A mark before three digits parts thousands if it is a space, or if the other mark follows.
     thousands = r"(?<=[0-9])([\s']|,(?=[0-9,]+\.)|\.(?=[0-9.]+,))(?=[0-9]{3}(?![0-9]))"
-    plain = pd.Index([re.sub(thousands, "", text) for text in texts], dtype=str)
-    has_decimal_commas = (np.asarray(texts.str.contains(",")) & ~doubtful).any()
-    require(texts, ~doubtful | has_decimal_commas, "may have a decimal comma or a thousands mark. Write 1013 or 1.013")
+    plain = pd.Index([re.sub(thousands, "", text) for text in texts.tolist()], dtype=str)
     try:
         return numbers(plain, marks)
     except CellError as error:
@@ -134,6 +143,8 @@ def venues(stations: Stations) -> Callable[[pd.Index], Array]:
 
 def station_codes(stations: Stations) -> Callable[[pd.Index], Array]:
     def code(text: str) -> str:
+        if not text:
+            raise CellError(text, "is empty. If the row holds a total, units or a note, remove it or begin it with #")
         try:
             found = stations.named(text)
         except InputError as error:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from emos.core.arrays import Array
 from emos.core.errors import InputError
+from emos.core.timeline import instants
 from ingest.files.cells import is_missing, require
 from ingest.files.sheet import CellError, Sheet
 
@@ -21,12 +22,13 @@ _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _MAX_CHARACTERS = 80
 _MAX_OFFSET_HOURS = 14
 
-_ISO_INSTANT = (
-    r"(19|20)[0-9]{2}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,6})?"
-    r"(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9])"
-)
+_ISO_CLOCK = r"(19|20)[0-9]{2}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(:[0-5][0-9](\.[0-9]{1,6})?)?"
+_ISO_INSTANT = _ISO_CLOCK + r"(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9])"
+_SINCE_1970 = r"[1-3][0-9]{9}([0-9]{3})?"
+# A spreadsheet's count of days, with the time of day as its fraction.
+_SERIAL_TIME = r"[3-6][0-9]{4}[.,][0-9]+"
 # A run as weather centres name it, 2026030112, has as many digits as the seconds since 1970.
-_DATE_AND_HOUR = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])")
+_DATE_AND_HOUR = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])"
 _CLOCK = re.compile(
     r"(?P<date>.+?)(?:t|,?\s+)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
     r"\s*(?P<half>[ap]m)?\s*(?P<zone>.*)"
@@ -90,10 +92,14 @@ class Calendar:
 
     def instants(self, texts: pd.Index) -> Array:
         """NaT for a missing cell."""
-        iso = texts.where(texts.str.fullmatch(_ISO_INSTANT))
-        values = pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce").to_numpy("datetime64[us]", copy=True)
+        values = instants(_iso(texts, _ISO_INSTANT)).copy()
+        if self.zone is not None:
+            local = _iso(texts, _ISO_CLOCK).tz_localize(None).tz_localize(self.zone, ambiguous="NaT", nonexistent="NaT")
+            values = np.where(local.isna(), values, instants(local))
+        counted = np.asarray(texts.str.fullmatch(_SINCE_1970))
+        values[counted] = _since_1970(texts[counted])
         others = np.isnat(values) & ~is_missing(texts)
-        values[others] = [self._instant(text) for text in texts[others]]
+        values[others] = [self._instant(text) for text in texts[others].tolist()]
         return np.asarray(values)
 
     def required_instants(self, texts: pd.Index) -> Array:
@@ -101,10 +107,8 @@ class Calendar:
         return self.instants(texts)
 
     def _instant(self, text: str) -> np.datetime64:
-        if re.fullmatch(r"[1-3][0-9]{9}([0-9]{3})?", text):
-            if _DATE_AND_HOUR.fullmatch(text):
-                raise CellError(text, "may be a date and an hour, or seconds since 1970. Write it as 2026-03-01T12:00Z")
-            return np.datetime64(int(text), "s") if len(text) == 10 else np.datetime64(int(text), "ms")
+        if re.fullmatch(_SERIAL_TIME, text):
+            raise CellError(text, "looks like a spreadsheet's number for a time. Format its column as a date and time")
         day, clock, zone = self._split(text)
         ahead = _offset(zone, text) if zone else self._own_offset(dt.datetime.combine(day, dt.time(0)) + clock, text)
         return np.datetime64(day, "us") + np.timedelta64(clock - ahead)
@@ -120,6 +124,8 @@ class Calendar:
         return earlier
 
     def _split(self, text: str) -> tuple[dt.date, dt.timedelta, str]:
+        if not text:
+            raise CellError(text, "is empty")
         if len(text) > _MAX_CHARACTERS:
             raise CellError(text, "is too long for a date or time")
         weekday = _WEEKDAY.match(_plain(text))
@@ -160,6 +166,18 @@ class Calendar:
         if re.fullmatch(r"(?!20)[2-6]\d{4}([.,]0+)?", plain):
             return _SPREADSHEET_EPOCH + dt.timedelta(days=int(plain[:5]))
         raise ValueError(plain)
+
+
+def _iso(texts: pd.Index, pattern: str) -> pd.DatetimeIndex:
+    """All at once, which is quick. NaT where a text does not fit the pattern, or is no real time."""
+    return pd.to_datetime(texts.where(texts.str.fullmatch(pattern)), format="ISO8601", utc=True, errors="coerce")
+
+
+def _since_1970(texts: pd.Index) -> Array:
+    """Seconds, or milliseconds."""
+    doubt = "may be a date and an hour, or seconds since 1970. Write it as 2026-03-01T12:00Z"
+    require(texts, ~np.asarray(texts.str.fullmatch(_DATE_AND_HOUR)), doubt)
+    return np.asarray(texts.str.ljust(13, "0").astype("int64")).astype("datetime64[ms]")
 
 
 def _plain(text: str) -> str:

@@ -25,7 +25,7 @@ def text_sheet(origin: str, text: str, known: Collection[str], free_text: Collec
     require_within(origin, text.count("\n"), MAX_ROWS, "rows")
     written, header, delimiter, start = _header(origin, text, known)
     if not set(map(column_name, written)) & set(known):
-        raise InputError(f"{origin} has no header row that names columns such as {', '.join(sorted(known)[:6])}.")
+        raise InputError(f"{origin} has no header row that names columns such as {', '.join(list(known)[:4])}.")
     require_within(origin, len(written), MAX_COLUMNS, "columns")
     require_within(origin, len(written) * text.count("\n"), MAX_CELLS, "cells")
     headings = named_columns(origin, written, known)

@@ -88,6 +88,10 @@ def _checked_unit(sheet: Sheet, unit: str | None) -> str:
     values, has_decimals = cells.numbers(texts), texts.str.contains("[.,]").any()
     whole = bool((values == np.round(values)).all())
     padded, archived = bool(sheet.padded & set(TARGETS)), list(sheet.cells)[:6] == _ARCHIVE_COLUMNS
+    if unit == TENTHS and whole and not (padded or archived) and _cannot_be_tenths(sheet, values):
+        raise InputError(
+            f"{sheet.origin} looks like NOAA's whole °F, not tenths of a °C. Check that, and pass --unit F."
+        )
     if unit == TENTHS or (unit is None and padded and archived and not has_decimals):
         return TENTHS
     if unit is None:
@@ -105,6 +109,12 @@ def _checked_unit(sheet: Sheet, unit: str | None) -> str:
     if stated == "F" and not whole:
         raise InputError(f"{sheet.origin} has decimals, as NOAA's °C do and its °F do not. Pass --unit C.")
     return unit
+
+
+def _cannot_be_tenths(sheet: Sheet, values: Array) -> bool:
+    """Stations in the United States report whole °F."""
+    american = sheet.matches("station", "(GHCND:)?US.*").all()
+    return bool(american and len(values) >= _FEWEST_TELLING_VALUES and not _are_whole_fahrenheit_as_tenths(values))
 
 
 def _are_whole_fahrenheit_as_tenths(values: Array) -> bool:

@@ -35,7 +35,8 @@ def with_repeats(sheet: Sheet, fills: pd.DataFrame) -> pd.DataFrame:
 
 
 def _signed_shares(sheet: Sheet) -> Array:
-    shares = sheet.parsed("shares", cells.amounts)
+    decimal_commas = bool(sheet.matches("price", ".*,.*").any())
+    shares = sheet.parsed("shares", lambda texts: cells.amounts(texts, decimal_commas))
     if "action" in sheet.cells:
         sold = sheet.parsed("action", _is_sale)
         sheet.check(~sold & (shares < 0), "action says buy, but negative shares are a sale")

@@ -29,6 +29,7 @@ _OPTIONAL = {
     "reports": ("available_at",),
 }
 COLUMNS = {table: {*_REQUIRED[table], *_OPTIONAL.get(table, ())} for table in _REQUIRED}
+NAMES = list(dict.fromkeys(name for names in (*_REQUIRED.values(), *_OPTIONAL.values()) for name in names))
 # Each of these tables has all the columns of a smaller one, and must not be taken for it.
 _LARGER = {"observations": "forecasts", "results": "prices"}
 _OPTIONS = {"station": "--station", "unit": "--unit"}

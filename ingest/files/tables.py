@@ -21,7 +21,7 @@ from ingest.files.fills import fill_columns, with_repeats
 from ingest.files.formats import read_sheets
 from ingest.files.future import refuse_future
 from ingest.files.given import TENTHS, Given, one_unit, renamings, with_names, with_station, with_truth, with_unit
-from ingest.files.kinds import COLUMNS, recognise
+from ingest.files.kinds import COLUMNS, NAMES, recognise
 from ingest.files.readings import Reading, readings_of, with_plain_targets, with_unit_of_headings
 from ingest.files.reports import report_rows
 from ingest.files.sheet import Sheet
@@ -56,9 +56,9 @@ def parse_table(
 
 def parse_tables(path: Path, stations: Stations, given: Given, now: dt.datetime | None = None) -> list[Parsed]:
     """The file's table, or each of a workbook's. With `now`, the future is refused."""
-    ours = set().union(*COLUMNS.values())
-    theirs = renamings(given.columns, ours.__contains__, ours)
-    sheets = with_names(read_sheets(path, {*ours, *theirs.values(), *downloads.IEM_COLUMNS}, given.sheet), theirs)
+    theirs = renamings(given.columns, NAMES.__contains__, NAMES)
+    known = [*NAMES, *theirs.values(), *downloads.IEM_COLUMNS]
+    sheets = with_names(read_sheets(path, known, given.sheet), theirs)
     try:
         return [_parsed(*_completed(sheet, stations, given, now), stations, given, now) for sheet in sheets]
     except InputError as error:

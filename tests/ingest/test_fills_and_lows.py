@@ -69,6 +69,8 @@ def test_an_action_gives_the_sign_and_a_note_does_not(file):
         ("", "long,5,0.3", "is not yes or no"),
         ("", "yes,inf,0.3", "too large"),
         ("", 'yes,"1,000",0.3', "thousands mark"),
+        ("", 'yes,1.250,"0,3"', "thousands mark"),
+        ("", "yes,(5,0.3", "not a number"),
         (",action", "yes,-5,0.3,buy", "action says buy"),
         (",action", "yes,5,0.3,redeem", "is not buy or sell"),
         (",action", "yes,5,0.3,", "is not buy or sell"),
@@ -83,6 +85,16 @@ def test_an_action_gives_the_sign_and_a_note_does_not(file):
 def test_a_doubtful_fill_is_refused(file, further, values, words):
     with pytest.raises(InputError, match=f"row 2: .*{words}"):
         parse_table(file(FILLS + further, f"{AT},{values}"), STATIONS)
+
+
+def test_a_thousands_mark_is_never_taken_for_a_decimal_one(file):
+    def shares(*texts):
+        return parse_table(file(FILLS, *(f'{AT},yes,"{text}",0.3' for text in texts)), STATIONS).rows["shares"].tolist()
+
+    assert shares("12,500.5", "1 250", "1.125", "(40)") == [12500.5, 1250, 1.125, -40]
+    for texts in (("1,250", "12,500.5"), ("1.250", "12.500,5"), ("(1,250)",)):
+        with pytest.raises(InputError, match=r"row 2: .* thousands mark"):
+            shares(*texts)
 
 
 def test_a_row_gives_a_high_a_low_or_both(file):

@@ -134,6 +134,8 @@ def test_a_cold_month_in_tenths_passes_for_no_other_unit(read, fahrenheit):
 def test_noaas_standard_and_metric_orders_are_read_in_their_own_unit(read):
     assert read(noaa([32, 41, 50, 59]), ["value_c"], station="KNYC", unit="F")[0] == [[0], [5], [10], [15]]
     assert read(noaa([5.0, 5.6]), ["value_c"], station="KNYC", unit="C")[0] == [[5], [5.6]]
+    with pytest.raises(InputError, match="looks like NOAA's whole °F"):
+        read(noaa([32, 41, 51, 59]), station="KNYC", unit="tenths")
     for unit, words in (("F", "Pass --unit C"), ("tenths", "not a whole number of tenths")):
         with pytest.raises(InputError, match=words):
             read(noaa([5.0, 5.6]), station="KNYC", unit=unit)
