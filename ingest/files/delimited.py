@@ -16,6 +16,7 @@ from ingest.files.sheet import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, Sheet, column_n
 
 MAX_LINE_BYTES = 100_000
 _HEADER_LINES = 100
+_SAMPLED_ROWS = 2_000
 _DELIMITERS = ",;\t|"
 # A spreadsheet's #N/A or #DIV/0! is a cell's value.
 _COMMENT = r"#(?!N/A$|[A-Z/0]+[!?]$)"
@@ -73,22 +74,32 @@ def _split(origin: str, body: str, delimiter: str, columns: int, header: int) ->
     # Spare columns catch rows that are longer than the header, and a first row that fills them
     # all keeps pandas from taking a long row's first cells for an index.
     width = columns + 4
-    try:
-        cells = pd.read_csv(
-            io.BytesIO((delimiter * (width - 1) + "\n" + body).encode()),
+    content = (delimiter * (width - 1) + "\n" + body).encode()
+
+    def read(kinds: object, rows: int | None = None) -> pd.DataFrame:
+        return pd.read_csv(
+            io.BytesIO(content),
             sep=delimiter,
             names=range(width),
-            dtype="category",
+            dtype=kinds,
+            nrows=rows,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=delimiter != "\t",
         )
+
+    try:
+        # pandas sorts the categories that it reads, which is slow where few texts repeat, as in times.
+        varied = read(object, _SAMPLED_ROWS).nunique() > _SAMPLED_ROWS / 2
+        cells = read({place: str if is_varied else "category" for place, is_varied in varied.items()})
     except pd.errors.ParserError as error:
         found = re.search(r"(line|row) (\d+)", str(error))
         where = f", row {int(found[2]) + header + (found[1] == 'row')}" if found else ""
         raise InputError(
             f"{origin}{where}: a quotation mark is never closed, or the row has too many cells."
         ) from error
+    for place in varied.index[varied]:
+        cells[place] = pd.Categorical.from_codes(*pd.factorize(cells[place]), validate=False)
     return cells.set_axis(cells.index + header + 1).iloc[1:]
 
 

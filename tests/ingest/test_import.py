@@ -104,6 +104,13 @@ def test_a_doubtful_file_is_refused_with_its_row_and_cause(tmp_path, content, wo
         parsed(tmp_path, content)
 
 
+def test_a_long_file_whose_times_all_differ_reads_whole(tmp_path):
+    rows = [f"polymarket,EGLC,2026-03-02,5,5,C,{1772300000 + second},0.{second:04}\n" for second in range(3000)]
+    found = parsed(tmp_path, PRICES + "".join(rows) + "\n")
+    assert found["price"].tolist() == [second / 10_000 for second in range(3000)]
+    assert found["time"].dt.as_unit("s").astype("int64").tolist() == list(range(1772300000, 1772303000))
+
+
 def test_the_user_can_settle_the_order_of_day_and_month(tmp_path):
     content = dated("02/03/2026", "04/03/2026")
     assert parsed(tmp_path, content, day_first=False)["date"].astype(str).tolist() == ["2026-02-03", "2026-04-03"]
