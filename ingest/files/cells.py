@@ -62,7 +62,7 @@ def _large_numbers(texts: pd.Index, marks: str, decimal_commas_elsewhere: bool =
     decimal_commas, decimal_points = (
         (having(f"[{mark}][^.,]*$") & ~doubtful).any() for mark, doubtful in ((",", comma), (".", point))
     )
-    advice = "or a thousands mark. Write 1013 for a thousand and more, or 1.0130"
+    advice = "or a thousands mark. Write thousands as 1013, and decimals as 1.0130"
     require(texts, ~comma | (decimal_commas and not decimal_points), f"may have a decimal comma {advice}")
     require(texts, ~point | (not (decimal_commas or decimal_commas_elsewhere)), f"may have a decimal point {advice}")
     # A mark before three digits parts thousands if it is a space, or if the other mark follows.

@@ -17,15 +17,6 @@ AT = f"{LONDON},2026-04-01T10:00Z"
 SEEN = "station,date,unit,tmax,tmin"
 
 
-@pytest.fixture
-def file(tmp_path):
-    def write(*lines):
-        (tmp_path / "file.csv").write_text("\n".join(lines) + "\n", encoding="utf-8")
-        return tmp_path / "file.csv"
-
-    return write
-
-
 def test_identical_rows_are_two_fills_a_repeat_adds_nothing_and_undo_takes_them_back(emos, data, file):
     lines = [f"{AT},Yes,10,0.3,$0.15", f"{AT},Yes,10,0.3,$0.15", f"{AT},Yes,10,0.3,", f"{AT},NO,-4.5,0.6,0"]
     assert emos("import", file(f"{FILLS},fee", *lines), "--json").json[0]["added"] == 4

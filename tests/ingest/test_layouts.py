@@ -19,10 +19,9 @@ ARCHIVE = '"STATION","DATE","LATITUDE","LONGITUDE","ELEVATION","NAME","TMAX","TM
 
 
 @pytest.fixture
-def read(tmp_path):
+def read(file):
     def rows(lines, shown=("target", "value_c"), **options):
-        (tmp_path / "file.csv").write_text("\n".join(lines) + "\n", encoding="utf-8")
-        (parsed,) = parse_tables(tmp_path / "file.csv", STATIONS, Given(**options), NOW)
+        (parsed,) = parse_tables(file(*lines), STATIONS, Given(**options), NOW)
         return parsed.rows[list(shown)].round(2).to_numpy().tolist(), parsed.accounts[0]
 
     return rows

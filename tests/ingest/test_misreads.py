@@ -25,15 +25,6 @@ RUN = "station,date,source,available_at,tmax,unit"
 EXPORT = '"STATION","NAME","DATE","TMAX"\n"USW01","A PARK, NY US","2025-07-01","86"\n"USW01","A PARK","2025-07-02",\n'
 
 
-@pytest.fixture
-def file(tmp_path):
-    def write(*lines):
-        (tmp_path / "file.csv").write_text("\n".join(lines) + "\n", encoding="utf-8")
-        return tmp_path / "file.csv"
-
-    return write
-
-
 @pytest.mark.parametrize(
     ("lines", "words"),
     [
