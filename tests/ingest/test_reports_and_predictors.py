@@ -32,7 +32,10 @@ def stored(data, table):
 
 
 def maxima(data):
-    return {(row.date.day, row.basis): row.value_c for row in stored(data, schema.OBSERVATIONS).itertuples()}
+    return {
+        (row.date.day, row.basis): row.value_c
+        for row in stored(data, schema.OBSERVATIONS).query("target == 'tmax'").itertuples()
+    }
 
 
 @pytest.mark.parametrize("label", ["METAR ", ""])
