@@ -19,10 +19,9 @@ ARCHIVE = '"STATION","DATE","LATITUDE","LONGITUDE","ELEVATION","NAME","TMAX","TM
 
 
 @pytest.fixture
-def read(tmp_path):
+def read(file):
     def rows(lines, shown=("target", "value_c"), **options):
-        (tmp_path / "file.csv").write_text("\n".join(lines) + "\n", encoding="utf-8")
-        (parsed,) = parse_tables(tmp_path / "file.csv", STATIONS, Given(**options), NOW)
+        (parsed,) = parse_tables(file(*lines), STATIONS, Given(**options), NOW)
         return parsed.rows[list(shown)].round(2).to_numpy().tolist(), parsed.accounts[0]
 
     return rows
@@ -134,6 +133,8 @@ def test_a_cold_month_in_tenths_passes_for_no_other_unit(read, fahrenheit):
 def test_noaas_standard_and_metric_orders_are_read_in_their_own_unit(read):
     assert read(noaa([32, 41, 50, 59]), ["value_c"], station="KNYC", unit="F")[0] == [[0], [5], [10], [15]]
     assert read(noaa([5.0, 5.6]), ["value_c"], station="KNYC", unit="C")[0] == [[5], [5.6]]
+    with pytest.raises(InputError, match="looks like NOAA's whole °F"):
+        read(noaa([32, 41, 51, 59]), station="KNYC", unit="tenths")
     for unit, words in (("F", "Pass --unit C"), ("tenths", "not a whole number of tenths")):
         with pytest.raises(InputError, match=words):
             read(noaa([5.0, 5.6]), station="KNYC", unit=unit)
