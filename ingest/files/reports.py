@@ -13,7 +13,7 @@ from ingest.files.sheet import Sheet
 from ingest.observations.labels import RECEIPT_DELAY, is_correction, is_routine
 
 _OPENING = (
-    r"^(?:(?P<label>METAR|SPECI) )?(?:COR )?(?P<icao>[A-Z][A-Z0-9]{3}) "
+    r"^(?:(?P<label>METAR|SPECI) )?(?:COR )?(?P<icao>[A-Z][A-Z0-9]{2,7}) "
     r"(?P<day>[0-9]{2})(?P<hour>[0-9]{2})(?P<minute>[0-9]{2})Z\b"
 )
 # Some archives file a report under its hour, and not under its own minute.
