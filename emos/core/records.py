@@ -1,11 +1,12 @@
 """Everything that forecasts are made from and scored against, as plain tables."""
 
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from emos.core.arrays import ratio
+from emos.core.arrays import Array, ratio
 from emos.core.targets import TMAX
 
 LABEL = "str"
@@ -98,7 +99,12 @@ def require_columns(table: pd.DataFrame, schema: dict[str, str]) -> None:
 
 
 def empty(columns: dict[str, str]) -> pd.DataFrame:
-    return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in columns.items()})
+    return _empty(tuple(columns.items())).copy(deep=False)
+
+
+@cache
+def _empty(columns: tuple[tuple[str, str], ...]) -> pd.DataFrame:
+    return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in columns})
 
 
 @dataclass(frozen=True)
@@ -113,6 +119,8 @@ class Records:
     predictors: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["predictors"]))
     rises: pd.DataFrame = field(default_factory=lambda: empty(COLUMNS["rises"]))
     set_aside: pd.DataFrame = field(default_factory=lambda: empty(SET_ASIDE))
+    # What screening set each observation against, in the order in which they were read.
+    forecast_ranges: Array = field(default_factory=lambda: np.zeros((0, 4)))
     target: str = TMAX.name
 
     def __post_init__(self) -> None:

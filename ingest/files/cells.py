@@ -11,13 +11,17 @@ import pandas as pd
 from emos.core.arrays import Array
 from emos.core.errors import InputError
 from emos.core.stations import Stations
+from emos.core.targets import TMAX, TMIN
 from emos.core.units import is_placeholder
 from ingest.files.sheet import CellError
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "m", "-", "–", "—", "\\n"})
+YES, NO = ("1", "true", "yes", "y", "t", "won", "win"), ("0", "false", "no", "n", "f", "lost", "loss")
+TARGET_SPELLINGS = {TMAX.name: "t?_?max(imum)?|high(est)?", TMIN.name: "t?_?min(imum)?|low(est)?"}
 # What arithmetic in single precision can leave, as in 1.0000001.
 FLOAT_ERROR = 1e-6
 _MAX_NAME_LENGTH = 64
+_LARGEST_AMOUNT = 1e9
 _UNITS = {"c": "C", "celsius": "C", "degc": "C", "f": "F", "fahrenheit": "F", "degf": "F"}
 
 
@@ -35,19 +39,39 @@ def numbers(texts: pd.Index, marks: str = "°$") -> Array:
 
 
 def quantities(texts: pd.Index) -> Array:
-    """Numbers of any size. 1,013 has two readings, unless other cells show that the comma marks decimals."""
-    doubtful = np.asarray(texts.str.fullmatch(r"[+−–-]?[1-9][0-9]{0,2},[0-9]{3}"))
-    # A mark before three digits parts thousands if it is a space, or if the other mark follows.
-    thousands = r"(?<=[0-9])([\s']|,(?=[0-9,]+\.)|\.(?=[0-9.]+,))(?=[0-9]{3}(?![0-9]))"
-    plain = pd.Index([re.sub(thousands, "", text) for text in texts], dtype=str)
-    has_decimal_commas = (np.asarray(texts.str.contains(",")) & ~doubtful).any()
-    require(texts, ~doubtful | has_decimal_commas, "may have a decimal comma or a thousands mark. Write 1013 or 1.013")
-    try:
-        values = numbers(plain, marks="[°%]$")
-    except CellError as error:
-        raise CellError(texts[plain == error.text][0], error.cause) from None
+    values = _large_numbers(texts, marks="[°%]$")
     require(texts, ~is_placeholder(values), "stands for a missing value, by its looks. Leave it empty")
     return values
+
+
+def amounts(texts: pd.Index, decimal_commas_elsewhere: bool = False) -> Array:
+    """Shares, or dollars. An accountant writes −40 as (40)."""
+    values = _large_numbers(texts, r"\$|^\(|\)$", decimal_commas_elsewhere)
+    require(texts, np.asarray(texts.str.fullmatch(r"[^()]*|\([$0-9.][^()−–-]*\)")), "is not a number")
+    require(texts, ~(np.abs(values) > _LARGEST_AMOUNT), "is too large")
+    return np.where(texts.str.startswith("("), -values, values)
+
+
+def _large_numbers(texts: pd.Index, marks: str, decimal_commas_elsewhere: bool = False) -> Array:
+    """Numbers of any size. 1,013 and 1.013 each have two readings, between which the other cells decide."""
+
+    def having(pattern: str) -> Array:
+        return np.asarray(texts.str.contains(pattern))
+
+    comma, point = (having(rf"^[^0-9.,]*[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}[^0-9.,e]*$") for mark in ",.")
+    decimal_commas, decimal_points = (
+        (having(f"[{mark}][^.,]*$") & ~doubtful).any() for mark, doubtful in ((",", comma), (".", point))
+    )
+    advice = "or a thousands mark. Write thousands as 1013, and decimals as 1.0130"
+    require(texts, ~comma | (decimal_commas and not decimal_points), f"may have a decimal comma {advice}")
+    require(texts, ~point | (not (decimal_commas or decimal_commas_elsewhere)), f"may have a decimal point {advice}")
+    # A mark before three digits parts thousands if it is a space, or if the other mark follows.
+    thousands = r"(?<=[0-9])([\s']|,(?=[0-9,]+\.)|\.(?=[0-9.]+,))(?=[0-9]{3}(?![0-9]))"
+    plain = pd.Index([re.sub(thousands, "", text) for text in texts.tolist()], dtype=str)
+    try:
+        return numbers(plain, marks)
+    except CellError as error:
+        raise CellError(texts[plain == error.text][0], error.cause) from None
 
 
 def probabilities(texts: pd.Index) -> Array:
@@ -77,6 +101,13 @@ def units(texts: pd.Index) -> Array:
     found = texts.str.lower().str.replace("[° ]|rees?|\N{REPLACEMENT CHARACTER}", "", regex=True).map(_UNITS)
     require(texts, np.asarray(found.notna()), "is not a unit. Write C or F")
     return np.asarray(found, object)
+
+
+def targets(texts: pd.Index) -> Array:
+    """An empty cell is the high, except beside lows, where it may stand for the cell above."""
+    high, low = (np.asarray(texts.str.fullmatch(TARGET_SPELLINGS[one.name], case=False)) for one in (TMAX, TMIN))
+    require(texts, high | low | ((texts == "") & ~low.any()), "is not tmax, the day's high, or tmin, its low")
+    return np.where(low, TMIN.name, TMAX.name).astype(object)
 
 
 def names(texts: pd.Index) -> Array:
@@ -112,6 +143,8 @@ def venues(stations: Stations) -> Callable[[pd.Index], Array]:
 
 def station_codes(stations: Stations) -> Callable[[pd.Index], Array]:
     def code(text: str) -> str:
+        if not text:
+            raise CellError(text, "is empty. If the row holds a total, units or a note, remove it or begin it with #")
         try:
             found = stations.named(text)
         except InputError as error:
