@@ -30,7 +30,7 @@ def show_ticket(ticket: dict[str, Any]) -> None:
     )
     say(
         f"{filled * bool(trades)}{account['open']:,.2f} is open, against a cap of {account['cap']:,.2f} on a "
-        f"bankroll of {account['bankroll']:,.2f}."
+        f"bankroll of {account['bankroll']:,.2f}, which --bankroll overrules."
     )
     say(*(_record(target, record) for target, record in ticket["record"].items()))
     if reasons := Counter(one["reason"] for one in ticket["no_trade"]).most_common():

@@ -67,7 +67,7 @@ def test_on_real_quotes_a_filled_ticket_asks_for_no_more_and_settles_as_by_hand(
         won = results.query(event)["low"].item() == low
         by_hand[station, one["bin"]] = (100 * shares * (won == (one["side"] == "yes")) - shares * cents - fee) / 100
 
-    import_fills(data, trades, time=MOMENT, fee=math.nan)
+    import_fills(emos, data, trades, time=MOMENT, fee=None)
     again = emos("trades", "--as-of", MOMENT, "--json").json
     assert again["trades"] == []
     assert again["account"]["held"] == pytest.approx(sum(one["stake"] for one in trades))
@@ -84,7 +84,7 @@ def test_on_real_quotes_a_filled_ticket_asks_for_no_more_and_settles_as_by_hand(
     assert "No fills" in emos("positions", "--as-of", "2026-08-10T15:59Z").out
 
 
-def test_a_day_at_the_desk_with_saved_books(servers, data):
+def test_a_day_at_the_desk_with_saved_books(servers, data, emos):
     stations = ["EGLC", "RJTT"]
     servers.configure(data, sources=["icon"], paper={"bankroll": 10_000})
     servers.state["listed"] = stations
@@ -106,7 +106,7 @@ def test_a_day_at_the_desk_with_saved_books(servers, data):
     assert "NOT yet shown to pay" in shown
 
     wrong = best | {"side": "no" if best["side"] == "yes" else "yes", "shares": 40, "price": 0.5, "fee": 0.1}
-    import_fills(data, [wrong, wrong | {"low": 90, "high": 90}], time=now - dt.timedelta(hours=3))
+    import_fills(emos, data, [wrong, wrong | {"low": 45, "high": 45}], time=now - dt.timedelta(hours=3))
     held = positions_from(workspace, made, now)
     assert held["positions"][0]["unrealised"] == pytest.approx(40 * (1 - best["quote"]) - 20.1)
     assert held["totals"]["unmarked"] == 1
@@ -130,7 +130,7 @@ def _colder(snapshot, now):
     )
 
 
-def test_highs_and_lows_fit_one_screen_and_share_one_bankroll(data):
+def test_highs_and_lows_fit_one_screen_and_share_one_bankroll(data, emos):
     store, stations = install(SIMULATION, data), SIMULATION.station_table()
     question = Question(list(stations.values()), (), recipe_named(), NOON)
     shown = ladders_at(store, stations, question, Policy(min_edge=0))
@@ -146,7 +146,7 @@ def test_highs_and_lows_fit_one_screen_and_share_one_bankroll(data):
     ]
     screen = printed(show_ladders, ladders, shown["portfolio"])
     assert fits(screen, 40)
-    assert all(words in screen for words in ("highs and lows", "KS13", "-10.2", "FOPQ/FOPQ", "Limit", " low 1"))
+    assert all(words in screen for words in ("highs and lows", "KS13", "-10.2", "/FOP", "Limit", "Wed  low "))
 
     (data / "settings.yaml").write_text(json.dumps({"paper": {"min_edge": 0, "open_cap": 0.01}}))
     outlook, records = outlook_at(store, stations, question)
@@ -157,7 +157,7 @@ def test_highs_and_lows_fit_one_screen_and_share_one_bankroll(data):
 
     trade = next(one for one in ticket["trades"] if one["target"] == "tmax")
     close = dt.datetime.combine(trade["date"], dt.time(8), ZoneInfo(stations[trade["station"]].timezone))
-    import_fills(data, [trade | {"time": NOON}, trade | {"time": close + dt.timedelta(minutes=1)}])
+    import_fills(emos, data, [trade | {"time": NOON}, trade | {"time": close + dt.timedelta(minutes=1)}])
     prices = store.read(lambda snapshot: snapshot.read(schema.PRICES, stations=[trade["station"]]))
     prices = prices[(prices["date"] == pd.Timestamp(trade["date"])) & (prices["time"] <= close)]
     closing = prices.sort_values("time").groupby("low")["price"].last()

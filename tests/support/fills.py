@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from emos.core.records import FILL
-from ingest.store import Store, schema
+from emos.report.formats import plain
 
 
 def fills_table(rows, **shared):
@@ -13,6 +13,8 @@ def fills_table(rows, **shared):
     return table.astype(FILL).fillna({"low": -np.inf, "high": np.inf})
 
 
-def import_fills(folder, rows, **shared):
-    table = fills_table(rows, **shared).assign(repeat=0)
-    Store(folder / "store").write("Import", lambda change: change.upsert(schema.FILLS, table))
+def import_fills(emos, folder, rows, **shared):
+    """With all of the ticket's columns, as its user would."""
+    pd.DataFrame(plain([row | shared for row in rows])).to_csv(folder / "fills.csv", index=False)
+    outcome = emos("import", folder / "fills.csv")
+    assert outcome.code == 0, outcome.err
