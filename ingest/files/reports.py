@@ -13,7 +13,7 @@ from ingest.files.sheet import Sheet
 from ingest.observations.labels import RECEIPT_DELAY, is_correction, is_routine
 
 _OPENING = (
-    r"^(?:(?P<label>METAR|SPECI) )?(?:COR )?(?P<icao>[A-Z][A-Z0-9]{3}) "
+    r"^(?:(?P<label>METAR|SPECI) )?(?:COR )?(?P<icao>[A-Z][A-Z0-9]{2,7}) "
     r"(?P<day>[0-9]{2})(?P<hour>[0-9]{2})(?P<minute>[0-9]{2})Z\b"
 )
 # Some archives file a report under its hour, and not under its own minute.
@@ -43,7 +43,7 @@ def report_rows(sheet: Sheet, stations: Stations, calendar: Calendar) -> tuple[S
     for _, own in rows.groupby("station", observed=True):
         rows.loc[own.index, "routine"] = is_routine(own["time"], own["raw"])
     rows["temperature_c"] = np.array([temperature_c(text) for text in rows["raw"].tolist()], float)
-    return sheet.without(corrected, "corrected by another row"), rows.assign(file=str(sheet.path), row=rows.index)
+    return sheet.without(corrected, "corrected by another row"), rows.assign(file=sheet.origin, row=rows.index)
 
 
 def _tidied(texts: pd.Index) -> Array:
