@@ -76,6 +76,7 @@ class Standing:
             *with_kept_later_prices(store, stations, resolved, settled(trades, records, stations), records.target),
             stations,
             self.workspace.settings.paper,
+            records.target,
             title=f"Issued forecasts, as of {now:%Y-%m-%d %H:%M} UTC",
             simulated=False,
             issued=True,

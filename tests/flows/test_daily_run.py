@@ -9,7 +9,7 @@ import pytest
 
 from emos.core.errors import EmosError
 from ingest.planning import runner
-from ingest.store import schema
+from ingest.store import Store, schema
 from tests.conftest import NOWHERE
 from tests.support.feeds.server import Answer
 from tests.support.fetching import daily, fetch, installed, stored
@@ -97,6 +97,21 @@ def test_a_second_run_shows_the_screen_and_catches_up_a_feed_that_failed_or_anot
         assert bool(small.asked("previous-runs")) == fetches_history
         assert len(stored(data, schema.ISSUED)) == issues
         assert ("London" in capsys.readouterr().out.partition("against a cap")[0]) == (stations == ["EGLC"])
+
+
+def test_a_low_ladder_with_no_history_of_lows_leaves_the_highs_as_they_are(small, data, capsys):
+    small.configure(data, sources=["icon"])
+    daily(small, data)
+    store = Store(data / "store")
+    lows = stored(data, schema.PRICES).assign(target="tmin")
+    store.write("List lows", lambda change: change.upsert(schema.PRICES, lows))
+    store.write("Lose lows", lambda change: change.delete(schema.OBSERVATIONS, lambda rows: rows["target"] == "tmin"))
+    small.fixed_now += dt.timedelta(minutes=1)
+    daily(small, data)
+    assert "forecast of the low for EGLC" in capsys.readouterr().err
+    tomorrow = stored(data, schema.ISSUED).query("lead == 1")
+    assert tomorrow["target"].tolist() == ["tmax", "tmax"]
+    assert tomorrow["mu_c"].iloc[1] == pytest.approx(tomorrow["mu_c"].iloc[0], abs=0.01)
 
 
 def test_without_the_point_api_it_forecasts_from_open_meteo_and_starts_no_grib(small, data, capsys):
