@@ -97,8 +97,9 @@ def _trades(ticket: dict[str, Any]) -> Iterator[Notice]:
 
 def _positions(held: dict[str, Any]) -> Iterator[Notice]:
     for one in held["positions"]:
-        if not math.isnan(one["fair_value"]):
-            yield Notice(f"hold {_subject(one)}", f"Your {one['side']} on {_name(one)}", one["fair_value"])
+        # Without prices the chance is the model's alone, and a change to that is no move.
+        if not math.isnan(one["chance"] + one["mark"]):
+            yield Notice(f"hold {_subject(one)}", f"Your {one['side']} on {_name(one)}", one["chance"])
 
 
 def _subject(one: dict[str, Any]) -> str:

@@ -103,10 +103,10 @@ def test_a_low_ladder_with_no_history_of_lows_leaves_the_highs_as_they_are(small
     small.configure(data, sources=["icon"])
     daily(small, data)
     store = Store(data / "store")
-    lows = stored(data, schema.PRICES).assign(target="tmin")
+    small.fixed_now += dt.timedelta(minutes=1)
+    lows = stored(data, schema.PRICES).assign(target="tmin", time=small.now())
     store.write("List lows", lambda change: change.upsert(schema.PRICES, lows))
     store.write("Lose lows", lambda change: change.delete(schema.OBSERVATIONS, lambda rows: rows["target"] == "tmin"))
-    small.fixed_now += dt.timedelta(minutes=1)
     daily(small, data)
     assert "forecast of the low for EGLC" in capsys.readouterr().err
     tomorrow = stored(data, schema.ISSUED).query("lead == 1")
