@@ -57,7 +57,7 @@ class TabulatedCrps:
 
     _INTERVALS = 384
     _STRETCH = 2.0
-    _NU_STEP = 1e-4
+    _NU_STEP = 1e-5
     # Even in u = |z| / (|z| + stretch). The last node stands for infinity.
     _U = np.minimum(np.linspace(0, 1, _INTERVALS + 1), 1 - 1e-6)
     _Z = _STRETCH * _U / (1 - _U)
@@ -71,9 +71,9 @@ class TabulatedCrps:
         self._cubic = (excess[:-1], left, 3 * rise - 2 * left - right, left + right - 2 * rise)
         self._d_nu = np.zeros_like(value)
         if family == "t":
-            above, below = (standard_crps(self._Z, nu + step, family)[0] for step in (self._NU_STEP, -self._NU_STEP))
-            self._d_nu = (above - below) / (2 * self._NU_STEP)
+            self._d_nu = (standard_crps(self._Z, nu + self._NU_STEP, family)[0] - value) / self._NU_STEP
             self._d_nu[-1] = self._d_nu[-2]
+        self._d_nu_rise = np.diff(self._d_nu)
 
     def __call__(self, z: Array) -> tuple[Array, Array, Array]:
         """The score, its derivative in `z` and its derivative in ν."""
@@ -85,5 +85,5 @@ class TabulatedCrps:
         c0, c1, c2, c3 = (coefficient.take(interval) for coefficient in self._cubic)
         value = distance + c0 + t * (c1 + t * (c2 + t * c3))
         slope = 1 + (c1 + t * (2 * c2 + 3 * t * c3)) * (self._STRETCH * self._INTERVALS) * shrink * shrink
-        d_nu = self._d_nu.take(interval) + t * np.diff(self._d_nu).take(interval)
+        d_nu = self._d_nu.take(interval) + t * self._d_nu_rise.take(interval)
         return value, np.copysign(slope, z), d_nu

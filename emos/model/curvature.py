@@ -30,14 +30,17 @@ class Curvature:
     def of(
         cls, shared: Array, ridge: Array, own: Array | None = None, rows_of_site: Sequence[Array] = ()
     ) -> "Curvature":
-        """From the weighted derivatives, [shared, row] and [term, row], and each parameter's ridge."""
+        """From the weighted derivatives, [shared, row] and [term, row], and each parameter's ridge.
+
+        A site's rows are gathered fastest from arrays in Fortran order.
+        """
         count, own = len(shared), shared[:0] if own is None else own
         blocks = np.zeros((len(rows_of_site), len(own), len(own)))
         cross = np.zeros((len(rows_of_site), len(own), count))
         for site, rows in enumerate(rows_of_site):
-            terms = own[:, rows]
+            terms = own.T.take(rows, axis=0).T
             blocks[site] = terms @ terms.T + np.diag(ridge[count + site * len(own) :][: len(own)])
-            cross[site] = terms @ shared[:, rows].T
+            cross[site] = terms @ shared.T.take(rows, axis=0)
         follows = np.linalg.solve(blocks, cross).reshape(-1, count)
         remaining = shared @ shared.T + np.diag(ridge[:count]) - cross.reshape(-1, count).T @ follows
         return cls(_basis(remaining), _basis(blocks), follows)

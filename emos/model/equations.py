@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from emos.core.arrays import Array, filled
+from emos.core.arrays import Array
 from emos.features.table import Features
 
 Layout: TypeAlias = Mapping[str, tuple[str, ...]]
@@ -27,6 +27,7 @@ VARIANCE_TERMS = ("constant", "between", "within")
 CONSTANT = "constant"
 _TIMES = " × "
 NU_BOUNDS = (3.0, 40.0)
+_LOG_NU_BOUNDS = np.log(NU_BOUNDS).tolist()
 # Keeps σ positive on days that have no uncertainty left.
 MIN_SIGMA_C = 0.05
 _MAX_LOG = 30.0
@@ -45,12 +46,12 @@ def sites_and_terms(layout: Layout) -> tuple[tuple[str, ...], tuple[str, ...]]:
 
 
 def nu_of(free: float) -> float:
-    low, high = np.log(NU_BOUNDS)
+    low, high = _LOG_NU_BOUNDS
     return float(np.exp(low + (high - low) * special.expit(free)))
 
 
 def free_nu(nu: float) -> float:
-    low, high = np.log(NU_BOUNDS)
+    low, high = _LOG_NU_BOUNDS
     return float(special.logit((np.log(nu) - low) / (high - low)))
 
 
@@ -77,33 +78,42 @@ class Inputs:
     def of(cls, features: Features, layout: Layout) -> "Inputs":
         """A site or lead that the layout lacks gets the position after the last, and no effect."""
 
-        def ordered(table: pd.DataFrame, names: tuple[str, ...]) -> Array:
-            columns = dict(zip(table.columns, table.to_numpy(float).T, strict=True))
-            absent = np.full(len(table), np.nan)
-            return np.array([columns.get(name, absent) for name in names]).reshape(len(names), len(table))
+        def ordered(table: pd.DataFrame, names: tuple[str, ...], absent: float = 0.0) -> Array:
+            columns = dict(zip(table.columns.tolist(), table.to_numpy(float).T, strict=True))
+            values = np.empty((len(names), len(table)))
+            for name, row in zip(names, values, strict=True):
+                row[:] = columns.get(name, absent)
+                row[np.isnan(row)] = absent
+            return values
 
         def positions(labels: pd.Series, names: tuple[str, ...]) -> Array:
             codes, distinct = pd.factorize(labels)
             found = [names.index(name) if name in names else len(names) for name in map(str, distinct)]
             return np.asarray(np.array(found, int)[codes])
 
-        days, corrected_c = features.days, ordered(features.corrected_c, layout["weight"])
+        days, corrected_c = features.days, ordered(features.corrected_c, layout["weight"], np.nan)
         leads = tuple(dict.fromkeys(name.partition("/")[0] for name in layout.get("lead_variance", ())))
         sites, site_terms = sites_and_terms(layout)
+        absent, own = np.isnan(corrected_c), ordered(features.site_terms, site_terms)
+        corrected_c[absent], own[[name == CONSTANT for name in site_terms]] = 0.0, 1.0
+        spreads = [days[name].to_numpy(float) for name in ("between_variance", "within_variance")]
         return cls(
-            corrected_c=filled(corrected_c),
-            present=(~np.isnan(corrected_c)).astype(float),
-            log_skill=filled(ordered(features.log_skill, layout["weight"] if "skill" in layout else ())),
-            log_voice=filled(ordered(features.log_voice, layout["weight"])),
-            site_terms=filled(ordered(features.site_terms, site_terms), 0.0)
-            + np.reshape([name == CONSTANT for name in site_terms], (-1, 1)),
-            mean_terms=filled(ordered(features.mean_terms, layout.get("mean", ()))),
-            variance_terms=np.vstack([np.ones(len(days)), days["between_variance"], days["within_variance"]]),
-            scale_terms=filled(ordered(features.scale_terms, layout.get("scale", ()))),
+            corrected_c=corrected_c,
+            present=~absent,
+            log_skill=ordered(features.log_skill, layout["weight"] if "skill" in layout else ()),
+            log_voice=ordered(features.log_voice, layout["weight"]),
+            # Each row's terms lie together in memory, since they are read with its site's coefficients.
+            site_terms=np.asfortranarray(own),
+            mean_terms=ordered(features.mean_terms, layout.get("mean", ())),
+            variance_terms=np.vstack([np.ones(len(days)), *spreads]),
+            scale_terms=ordered(features.scale_terms, layout.get("scale", ())),
             absence_variance=days["absence_variance"].to_numpy(float),
             site=positions(days["site"], sites),
             lead=positions(days["lead"], leads),
         )
+
+    def __getitem__(self, rows: slice) -> "Inputs":
+        return Inputs(**{name: values[..., rows] for name, values in vars(self).items()})
 
 
 @dataclass(frozen=True)
@@ -126,8 +136,8 @@ def evaluate(parameters: Parameters, inputs: Inputs) -> Evaluation:
 def site_effect(parameters: Parameters, inputs: Inputs) -> Array:
     """Σ δ·site terms, with the δ of each row's own site."""
     terms = len(inputs.site_terms)
-    term_by_site = np.append(parameters["site"], np.zeros(terms)).reshape(-1, terms).T
-    return np.asarray(np.einsum("tr,tr->r", term_by_site.take(inputs.site, axis=1), inputs.site_terms))
+    site_by_term = np.append(parameters["site"], np.zeros(terms)).reshape(-1, terms)
+    return np.asarray(np.einsum("rt,tr->r", site_by_term.take(inputs.site, axis=0), inputs.site_terms))
 
 
 def _location(parameters: Parameters, inputs: Inputs) -> tuple[Array, Array, dict[str, Array]]:
@@ -135,8 +145,9 @@ def _location(parameters: Parameters, inputs: Inputs) -> tuple[Array, Array, dic
     logits = inputs.log_voice + parameters["weight"][:, None]
     if "skill" in parameters:
         logits += parameters["skill"] * inputs.log_skill
-    weights = _bounded_exp(logits) * inputs.present
-    weights /= weights.sum(axis=0)
+    weights = _bounded_exp(logits)
+    weights *= inputs.present
+    weights *= 1 / weights.sum(axis=0)
     values = inputs.corrected_c - parameters["offset"][:, None] if "offset" in parameters else inputs.corrected_c
     # s is the source and r the row.
     blend = np.einsum("sr,sr->r", weights, values)
@@ -182,5 +193,5 @@ def _scale(parameters: Parameters, inputs: Inputs) -> tuple[Array, dict[str, Arr
 
 
 def _bounded_exp(values: Array) -> Array:
-    bounded = np.clip(values, -_MAX_LOG, _MAX_LOG)
+    bounded = values.clip(-_MAX_LOG, _MAX_LOG)
     return np.asarray(np.exp(bounded, out=bounded))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -15,14 +16,16 @@ from emos.model.optimise import Objective
 
 _DEGREE_C = {"C": 1.0, "F": 1 / 1.8}
 _MOSTLY_WHOLE = 0.8
+_BLOCK_OF_LEVEL = {"L1": "lead_variance", "L2": "site"}
 
 
 def objective_for(rows: Features, recipe: Recipe, levels: Collection[str]) -> Objective:
     """L1 gives each lead its own variances, and L2 each site its own coefficients, or in `classic` an intercept."""
     days = rows.days
-    sources = tuple(sorted(rows.corrected_c.columns[~np.isnan(rows.corrected_c.to_numpy()).all(axis=0)]))
+    sources = _columns(rows.corrected_c, ~np.isnan(rows.corrected_c.to_numpy()))
+    site, site_names = pd.factorize(days["site"])
     leads = sorted(days["lead"].unique())
-    sites = sorted(days["site"].unique()) if "L2" in levels else []
+    sites = sorted(site_names) if "L2" in levels else []
     site_terms = _in_use(rows.site_terms) if recipe.is_adaptive else (CONSTANT,)
     layout = {
         "intercept": ("a",),
@@ -41,44 +44,59 @@ def objective_for(rows: Features, recipe: Recipe, levels: Collection[str]) -> Ob
     layout = {block: names for block, names in layout.items() if names}
     inputs = Inputs.of(rows, layout)
     if "rounding" in recipe.parts:
-        inputs = replace(inputs, absence_variance=inputs.absence_variance + rounding_variance(days))
+        inputs = replace(inputs, absence_variance=inputs.absence_variance + rounding_variance(days, site))
     fixed = () if recipe.learn_weights else ("weight",)
     return Objective(
         layout,
         inputs,
         days["observed_c"].to_numpy(),
         recipe.family,
-        relevance(days) if recipe.is_adaptive else 1.0,
+        relevance(days, site) if recipe.is_adaptive else np.ones(len(days)),
         fixed,
     )
 
 
+def with_only(objective: Objective, levels: Collection[str]) -> Objective:
+    """The same rows, without the parameters of its other levels."""
+    dropped = [block for level, block in _BLOCK_OF_LEVEL.items() if level not in levels]
+    layout = {block: names for block, names in objective.layout.items() if block not in dropped}
+    return replace(objective, layout=layout)
+
+
 def _in_use(terms: pd.DataFrame) -> tuple[str, ...]:
     """A term that has been 0 throughout, such as a later source's, gets no parameter."""
-    return tuple(sorted(terms.columns[(np.abs(terms.to_numpy()) > 0).any(axis=0)]))
+    values = terms.to_numpy()
+    return _columns(terms, (values > 0) | (values < 0))
 
 
-def relevance(days: pd.DataFrame) -> Array:
+def _columns(table: pd.DataFrame, marked: Array) -> tuple[str, ...]:
+    """The sorted names of the columns that are marked in any row."""
+    return tuple(sorted(compress(table.columns.tolist(), marked.any(axis=0))))
+
+
+def relevance(days: pd.DataFrame, site: Array) -> Array:
     """min(1, K then ÷ K now)², for the usual number K of a site's sources at a lead. Days are in order of time.
 
     A history with three sources says less about how to blend and spread today's eight.
     """
-    series = pd.factorize(days["site"])[0] * (days["lead"].max() + 1) + days["lead"].to_numpy()
-    now = days["usual_sources"].groupby(series).transform("last")
-    return np.asarray(np.fmin(days["usual_sources"] / now, 1) ** 2)
+    lead, usual = days["lead"].to_numpy(), days["usual_sources"].to_numpy()
+    series = site * (lead.max() + 1) + lead
+    last_row = np.zeros(series.max() + 1, int)
+    np.maximum.at(last_row, series, np.arange(len(series)))
+    return np.asarray(np.fmin(usual / usual[last_row][series], 1) ** 2)
 
 
-def rounding_variance(days: pd.DataFrame) -> Array:
+def rounding_variance(days: pd.DataFrame, site: Array) -> Array:
     """step² ÷ 12, where the step is a degree of the unit that the site's series is rounded to, or 0 if it is not.
 
     Whole-degree observations scatter more than the temperature does, and bins add that again. So it
     is allowed for in training, and left out of the forecast. A single value says nothing of its unit,
     since 50 °F is 10 °C.
     """
-    site, step_c = pd.factorize(days["site"])[0], np.zeros(len(days))
+    observed_c, step_c = days["observed_c"].to_numpy(), np.zeros(len(days))
     for unit, degree_c in _DEGREE_C.items():
-        degrees = from_celsius(days["observed_c"], unit)
+        degrees = from_celsius(observed_c, unit)
         share_whole = np.bincount(site, np.abs(degrees - np.round(degrees)) < 1e-6) / np.bincount(site)
         # A series that is whole in both units is in its market's.
-        step_c[(share_whole[site] >= _MOSTLY_WHOLE) & ((step_c == 0) | (days["unit"] == unit).to_numpy())] = degree_c
+        step_c[(share_whole[site] >= _MOSTLY_WHOLE) & ((step_c == 0) | (days["unit"].array == unit))] = degree_c
     return np.asarray(step_c**2 / 12)

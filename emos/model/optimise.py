@@ -1,6 +1,6 @@
 """Minimising the penalised CRPS with L-BFGS-B and analytic gradients."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
@@ -11,7 +11,7 @@ from scipy import optimize, sparse
 from emos.core.arrays import Array
 from emos.distributions.kernels import Family, TabulatedCrps
 from emos.model.curvature import Curvature
-from emos.model.equations import Inputs, Layout, Parameters, evaluate, free_nu, nu_of
+from emos.model.equations import Evaluation, Inputs, Layout, Parameters, evaluate, free_nu, nu_of
 
 # Each block's ridge, in °C of total CRPS. One day's row carries a curvature of about 0.5, so a
 # ridge of 10 weighs as much as 20 days.
@@ -42,6 +42,8 @@ _CENTRES = {
 _TOLERANCE = 1e-2
 _STEPS_PER_METRIC = 8
 _MAX_METRICS = 25
+# So many rows' intermediate arrays stay in the processor's cache.
+_ROWS_AT_A_TIME = 12_000
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Objective:
     inputs: Inputs
     observed: Array
     family: Family
-    row_weight: Array | float = 1.0
+    row_weight: Array
     fixed: tuple[str, ...] = ()
     site_ridge: float = RIDGES["site"]
 
@@ -106,61 +108,77 @@ class Objective:
         held = {block: np.zeros(len(self.layout[block])) for block in self.fixed}
         return held | {block: point[part] for block, part in self.slices.items()}
 
+    def batches(self, parameters: Parameters) -> Iterator[tuple[slice, Evaluation, Array]]:
+        """Some rows at a time, their forecasts, and their standardised errors."""
+        for start in range(0, len(self.observed), _ROWS_AT_A_TIME):
+            rows = slice(start, start + _ROWS_AT_A_TIME)
+            prediction = evaluate(parameters, self.inputs[rows])
+            yield rows, prediction, (self.observed[rows] - prediction.mu) / prediction.sigma
+
     def row_scores(self, point: Array) -> Array:
         parameters = self.unpack(point)
-        prediction = evaluate(parameters, self.inputs)
-        z = (self.observed - prediction.mu) / prediction.sigma
-        scores: Array = prediction.sigma * TabulatedCrps(nu_and_slope(parameters)[0], self.family)(z)[0]
-        return scores
+        crps = TabulatedCrps(nu_and_slope(parameters)[0], self.family)
+        return np.concatenate([prediction.sigma * crps(z)[0] for _, prediction, z in self.batches(parameters)])
 
     def mean_score(self, scores: Array, rows: Array) -> float:
         """Of the marked rows' `scores`, weighted as in training."""
-        return float(np.average(scores, weights=np.broadcast_to(self.row_weight, len(rows))[rows]))
+        return float(np.average(scores, weights=self.row_weight[rows]))
 
     def __call__(self, point: Array) -> tuple[float, Array]:
         parameters = self.unpack(point)
-        prediction = evaluate(parameters, self.inputs)
         nu, d_nu = nu_and_slope(parameters)
-        z = (self.observed - prediction.mu) / prediction.sigma
-        score, slope, score_by_nu = TabulatedCrps(nu, self.family)(z)
-        weighted_sigma = self.row_weight * prediction.sigma
-        by_mu = -self.row_weight * slope
-        by_log_sigma = weighted_sigma * (score - z * slope)
+        crps = TabulatedCrps(nu, self.family)
+        gradient = self.ridge * (point - self.centre)
+        value, by_mu = 0.5 * gradient @ (point - self.centre), np.empty(len(self.observed))
+        for rows, prediction, z in self.batches(parameters):
+            score, slope, score_by_nu = crps(z)
+            weighted_sigma = self.row_weight[rows] * prediction.sigma
+            by_mu[rows] = -self.row_weight[rows] * slope
+            by_log_sigma = weighted_sigma * (score - z * slope)
 
-        gradients = {block: derivative @ by_mu for block, derivative in prediction.d_mu.items()}
-        gradients |= {block: derivative @ by_log_sigma for block, derivative in prediction.d_log_sigma.items()}
-        gradients["nu"] = np.array([weighted_sigma @ score_by_nu * d_nu])
+            parts = {block: derivative @ by_mu[rows] for block, derivative in prediction.d_mu.items()}
+            parts |= {block: derivative @ by_log_sigma for block, derivative in prediction.d_log_sigma.items()}
+            parts["nu"] = weighted_sigma @ score_by_nu * d_nu
+            for block in self._shared_blocks:
+                gradient[self.slices[block]] += parts[block]
+            value += weighted_sigma @ score
         if "site" in self.layout:
-            gradients["site"] = (self._rows_of_site @ (self.inputs.site_terms * by_mu).T).ravel()
-        pull = self.ridge * (point - self.centre)
-        value = weighted_sigma @ score + 0.5 * pull @ (point - self.centre)
-        return float(value), np.concatenate([gradients[block] for block in self.slices]) + pull
+            gradient[self.slices["site"]] += (self._by_site(by_mu) @ self.inputs.site_terms.T).ravel()
+        return float(value), gradient
 
     def curvature(self, point: Array) -> Curvature:
         """A Gauss-Newton estimate of the Hessian. It only sets the coordinates of the search."""
         parameters = self.unpack(point)
-        prediction = evaluate(parameters, self.inputs)
         nu, d_nu = nu_and_slope(parameters)
-        z = np.clip((self.observed - prediction.mu) / prediction.sigma, -5, 5)
-        density = 0.39 * (1 + z**2 / nu) ** (-(nu + 1) / 2)
-        root = np.sqrt(2 * self.row_weight * density / prediction.sigma)
-        # Each parameter acts by moving the forecast's quantile at the observation.
-        moves = {block: (derivative, root) for block, derivative in prediction.d_mu.items()}
-        stretch = root * z * prediction.sigma
-        moves |= {block: (derivative, stretch) for block, derivative in prediction.d_log_sigma.items()}
-        moves["nu"] = (-(z[None] ** 2 + 1) * d_nu / (4 * nu**2), stretch)
-        shared = np.vstack([np.multiply(*moves[block]) for block in self.slices if block != "site"])
+        root = np.empty(len(self.observed))
+        shared = np.empty((self.slices[self._shared_blocks[-1]].stop, len(root)), order="F")
+        for rows, prediction, z in self.batches(parameters):
+            z = np.clip(z, -5, 5)
+            density = 0.39 * (1 + z**2 / nu) ** (-(nu + 1) / 2)
+            root[rows] = np.sqrt(2 * self.row_weight[rows] * density / prediction.sigma)
+            # Each parameter acts by moving the forecast's quantile at the observation.
+            moves = {block: (derivative, root[rows]) for block, derivative in prediction.d_mu.items()}
+            stretch = root[rows] * z * prediction.sigma
+            moves |= {block: (derivative, stretch) for block, derivative in prediction.d_log_sigma.items()}
+            moves["nu"] = (-(z[None] ** 2 + 1) * d_nu / (4 * nu**2), stretch)
+            shared[:, rows] = np.vstack([np.multiply(*moves[block]) for block in self._shared_blocks])
         if "site" not in self.layout:
             return Curvature.of(shared, self.ridge)
-        by_site = np.split(self._rows_of_site.indices, self._rows_of_site.indptr[1:-1])
-        return Curvature.of(shared, self.ridge, self.inputs.site_terms * root, by_site)
+        return Curvature.of(shared, self.ridge, self.inputs.site_terms * root, self.rows_of_site)
 
     @cached_property
-    def _rows_of_site(self) -> sparse.csr_array:
-        """[site, row], with a 1 where the row is the site's."""
-        rows, sites = len(self.observed), len(self.layout["site"]) // len(self.inputs.site_terms)
-        known = np.flatnonzero(self.inputs.site < sites)
-        return sparse.csr_array((np.ones(len(known)), (self.inputs.site[known], known)), (sites, rows))
+    def rows_of_site(self) -> list[Array]:
+        marks = self._by_site(np.ones(len(self.observed))).tocsr()
+        return np.split(marks.indices, marks.indptr[1:-1])
+
+    @cached_property
+    def _shared_blocks(self) -> list[str]:
+        return [block for block in self.slices if block != "site"]
+
+    def _by_site(self, values: Array) -> sparse.csc_array:
+        """[site, row], with each row's value at its own site."""
+        sites = len(self.layout["site"]) // len(self.inputs.site_terms)
+        return sparse.csc_array((values, self.inputs.site, np.arange(len(values) + 1)), (sites, len(values)))
 
     def leaving_out(self, rows: Array) -> "Objective":
         return replace(self, row_weight=self.row_weight * ~rows)

@@ -25,12 +25,15 @@ class Trainer:
 
     def __init__(self, features: Features, recipe: Recipe) -> None:
         days = features.days
-        usable = days[days["teaches"] & days["observed_c"].notna() & ~days["disputed"]].sort_values(
-            ["observed_at", "site", "lead"]
+        usable = np.flatnonzero(
+            days["teaches"].to_numpy() & ~np.isnan(days["observed_c"].to_numpy()) & ~days["disputed"].to_numpy()
         )
-        self._rows = features.rows(usable.index)
-        self._rows = replace(self._rows, days=usable.astype({"site": "category", "unit": "category"}))
-        self._observed_at = instants(usable["observed_at"])
+        observed_at, site = instants(days["observed_at"]), pd.factorize(days["site"], sort=True)[0]
+        usable = usable[np.lexsort((days["lead"].to_numpy()[usable], site[usable], observed_at[usable]))]
+        rows = features.rows(days.index[usable])
+        for name in ("site", "unit"):
+            rows.days[name] = rows.days[name].astype("category")
+        self._rows, self._observed_at = rows, observed_at[usable]
         self._recipe = recipe
         self._levels: dict[np.datetime64, tuple[Level, ...]] = {}
 
@@ -61,18 +64,19 @@ class Trainer:
         if levels and levels[-1].ridge:
             objective = replace(objective, site_ridge=levels[-1].ridge)
         optimum = minimise(objective, objective.point_at(near.free_parameters()) if near else None)
-        scores = pd.Series(objective.row_scores(optimum.point)).groupby(rows.days["lead"].to_numpy()).mean()
+        scores, lead = objective.row_scores(optimum.point), rows.days["lead"].to_numpy()
+        dates = instants(rows.days["date"])
         parameters = objective.unpack(optimum.point)
         return Fit(
             recipe=self._recipe,
             cutoff=moment_of(cutoff),
-            first_date=rows.days["date"].min().date(),
-            last_date=rows.days["date"].max().date(),
+            first_date=moment_of(dates.min()).date(),
+            last_date=moment_of(dates.max()).date(),
             rows=len(rows),
             levels=levels,
             converged=optimum.converged,
             iterations=optimum.iterations,
-            training_crps_c=scores.to_dict(),
+            training_crps_c={int(one): scores[lead == one].mean() for one in np.unique(lead)},
             parameters={
                 block: dict(zip(names, natural(block, parameters[block]).tolist(), strict=True))
                 for block, names in objective.layout.items()

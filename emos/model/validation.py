@@ -7,9 +7,8 @@ from emos.core.timeline import DAY, instants, moment_of, period_start
 from emos.distributions.kernels import TabulatedCrps
 from emos.features.recipes import Recipe
 from emos.features.table import Features
-from emos.model.equations import evaluate
 from emos.model.fit import Level
-from emos.model.layout import objective_for
+from emos.model.layout import objective_for, with_only
 from emos.model.optimise import Objective, minimise, nu_and_slope
 
 _VALIDATION_WEEKS, _MIN_VALIDATION_WEEKS = 12, 3
@@ -30,13 +29,15 @@ def weekly_cross_validation(rows: Features, recipe: Recipe, monday: np.datetime6
     folds = [week == start for start in np.unique(week[week >= monday - _VALIDATION_WEEKS * 7 * DAY])]
     if len(folds) < _MIN_VALIDATION_WEEKS:
         return ()
+    # A level has nothing to gain where there is one lead, or one site.
+    tried = {name for name, group in (("L1", "lead"), ("L2", "site")) if rows.days[group].nunique() > 1}
     adopted: set[str] = set()
-    best = _cross_validated(objective_for(rows, recipe, adopted), folds)
+    if tried:
+        fullest = objective_for(rows, recipe, tried)
+        best = _cross_validated(with_only(fullest, adopted), folds)
     levels = []
-    for name, group in (("L1", "lead"), ("L2", "site")):
-        gain = 0.0
-        if rows.days[group].nunique() > 1:
-            gain = best - _cross_validated(objective_for(rows, recipe, adopted | {name}), folds)
+    for name in ("L1", "L2"):
+        gain = best - _cross_validated(with_only(fullest, adopted | {name}), folds) if name in tried else 0.0
         if gain > 0:
             adopted, best = adopted | {name}, best - gain
         levels.append(Level(name=name, adopted=gain > 0, gain_c=gain, decided_on=moment_of(monday).date()))
@@ -49,7 +50,8 @@ def forward_validation(rows: Features, recipe: Recipe, cutoff: np.datetime64) ->
     if not len(dates) or np.ptp(dates) < 2 * _MIN_VALIDATION_WEEKS * 7 * DAY:
         return ()
     later = dates > dates.max() - min(_HELD_OUT_SHARE * np.ptp(dates), _MOST_HELD_OUT)
-    everywhere, by_lead = (objective_for(rows, recipe, levels) for levels in ((), ("L1",)))
+    fullest = objective_for(rows, recipe, ("L1", "L2"))
+    everywhere, by_lead = with_only(fullest, ()), with_only(fullest, ("L1",))
     shared = minimise(everywhere.leaving_out(later), tolerance=_TOLERANCE).point
     point = minimise(by_lead.leaving_out(later), by_lead.point_at(everywhere.named(shared)), tolerance=_TOLERANCE).point
     at_l0 = everywhere.mean_score(everywhere.row_scores(shared)[later], later)
@@ -57,7 +59,7 @@ def forward_validation(rows: Features, recipe: Recipe, cutoff: np.datetime64) ->
     decided_on = moment_of(cutoff).date()
     levels = [Level(name="L1", adopted=True, gain_c=at_l0 - at_l1, decided_on=decided_on)]
     if "station" in recipe.parts:
-        scores = _site_ridge_scores(by_lead, point, objective_for(rows, recipe, ("L2",)), dates, later)
+        scores = _site_ridge_scores(by_lead, point, fullest, dates, later)
         # The best of several flatters, so the strongest ridge that keeps most of its gain is taken.
         best = min(scores.values())
         ridge = max(one for one, score in scores.items() if score <= best + _SPARED_GAIN * max(at_l1 - best, 0))
@@ -76,24 +78,23 @@ def _site_ridge_scores(
         δ = (Σ c·x·xᵀ + ridge·I)⁻¹ Σ g·x,    with g = 2F(z) − 1 and c the curvature of the CRPS in μ
     """
     parameters = above.unpack(point)
-    fitted, crps = evaluate(parameters, above.inputs), TabulatedCrps(nu_and_slope(parameters)[0], above.family)
-    z = (above.observed - fitted.mu) / fitted.sigma
-    pull, curvature = above.row_weight * crps(z)[1], above.row_weight * _CURVATURE / fitted.sigma
+    crps = TabulatedCrps(nu_and_slope(parameters)[0], above.family)
+    sigma, z = np.hstack([(fitted.sigma, z) for _, fitted, z in above.batches(parameters)])
+    pull, curvature = above.row_weight * crps(z)[1], above.row_weight * _CURVATURE / sigma
     starts = dates[later].min() + np.arange(_FORWARD_STEPS) * np.ptp(dates[later]) / _FORWARD_STEPS
     step = np.searchsorted(starts, dates, side="right")
 
     # [ridge, row]
     moves = np.zeros((len(_SITE_RIDGES), len(z)))
     ridges = np.multiply.outer(_SITE_RIDGES, np.eye(len(own.inputs.site_terms)))
-    for site in np.unique(own.inputs.site):
-        of_site = np.flatnonzero(own.inputs.site == site)
+    for of_site in own.rows_of_site:
         gram, moment = np.zeros_like(ridges[0]), np.zeros(len(ridges[0]))
         for number in range(_FORWARD_STEPS + 1):
             rows = of_site[step[of_site] == number]
             terms = own.inputs.site_terms[:, rows]
             moves[:, rows] = np.linalg.solve(gram + ridges, moment) @ terms
             gram, moment = gram + (terms * curvature[rows]) @ terms.T, moment + terms @ pull[rows]
-    sigma = fitted.sigma[later]
+    sigma = sigma[later]
     return {
         ridge: above.mean_score(sigma * crps(z[later] - move[later] / sigma)[0], later)
         for ridge, move in zip(_SITE_RIDGES, moves, strict=True)
