@@ -1,4 +1,4 @@
-"""Calibrated forecasts of the daily high. The public names are documented in docs/python.md."""
+"""Calibrated forecasts of the daily high and low. The public names are documented in docs/python.md."""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -6,9 +6,46 @@ from typing import TYPE_CHECKING
 from emos.core.errors import EmosError
 
 if TYPE_CHECKING:
-    from emos.api import Model, bin_probabilities, fit, load, score
+    from emos.api import (
+        Model,
+        backtest,
+        bin_probabilities,
+        cdf,
+        exceedance,
+        fit,
+        load,
+        pit,
+        plot_days,
+        plot_ladder,
+        plot_pit,
+        plot_reliability,
+        quantiles,
+        samples,
+        score,
+    )
 
-__all__ = ["EmosError", "Model", "bin_probabilities", "fit", "load", "score"]
+__all__ = [
+    "EmosError",
+    "Model",
+    "backtest",
+    "bin_probabilities",
+    "cdf",
+    "exceedance",
+    "fit",
+    "load",
+    "pit",
+    "plot_days",
+    "plot_ladder",
+    "plot_pit",
+    "plot_reliability",
+    "quantiles",
+    "samples",
+    "score",
+]
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> object:

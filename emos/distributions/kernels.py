@@ -3,6 +3,7 @@
 from typing import Literal, get_args
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
@@ -20,8 +21,19 @@ def standard_cdf(z: Array, nu: ArrayLike, family: Family) -> Array:
 
 def standard_quantile(level: ArrayLike, nu: ArrayLike, family: Family) -> Array:
     if family == "t":
-        return np.asarray(special.stdtrit(nu, level))
+        # The inverse is slow, and most rows share their ν and level.
+        pairs = np.add(nu, np.multiply(1j, level))
+        position, distinct = pd.factorize(pairs.ravel(), use_na_sentinel=False)
+        return np.asarray(special.stdtrit(distinct.real, distinct.imag)[position].reshape(pairs.shape))
     return np.asarray(special.ndtri(level) if family == "normal" else special.logit(level))
+
+
+def standard_draws(random: np.random.Generator, count: int, nu: Array, family: Family) -> Array:
+    """[draw, row]."""
+    shape = (count, len(nu))
+    if family == "t":
+        return random.standard_t(nu, shape)
+    return random.standard_normal(shape) if family == "normal" else random.logistic(size=shape)
 
 
 def standard_deviation(nu: Array, family: Family) -> Array:

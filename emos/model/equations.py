@@ -25,7 +25,7 @@ Parameters: TypeAlias = Mapping[str, Array]
 VARIANCE_TERMS = ("constant", "between", "within")
 # The site term that is 1 in every row.
 CONSTANT = "constant"
-_TIMES = " × "
+TIMES = " × "
 NU_BOUNDS = (3.0, 40.0)
 _LOG_NU_BOUNDS = np.log(NU_BOUNDS).tolist()
 # Keeps σ positive on days that have no uncertainty left.
@@ -34,12 +34,12 @@ _MAX_LOG = 30.0
 
 
 def site_parameter(site: str, term: str) -> str:
-    return site if term == CONSTANT else f"{site}{_TIMES}{term}"
+    return site if term == CONSTANT else f"{site}{TIMES}{term}"
 
 
 def sites_and_terms(layout: Layout) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The site block holds every term of the first site, then every term of the next."""
-    pairs = [name.partition(_TIMES) for name in layout.get("site", ())]
+    pairs = [name.partition(TIMES) for name in layout.get("site", ())]
     return tuple(dict.fromkeys(site for site, _, _ in pairs)), tuple(
         dict.fromkeys(term or CONSTANT for _, _, term in pairs)
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ from emos.model.optimise import Objective
 
 _DEGREE_C = {"C": 1.0, "F": 1 / 1.8}
 _MOSTLY_WHOLE = 0.8
-_BLOCK_OF_LEVEL = {"L1": "lead_variance", "L2": "site"}
+BLOCK_OF_LEVEL = {"L1": "lead_variance", "L2": "site"}
 
 
 def objective_for(rows: Features, recipe: Recipe, levels: Collection[str]) -> Objective:
@@ -58,7 +57,7 @@ def objective_for(rows: Features, recipe: Recipe, levels: Collection[str]) -> Ob
 
 def with_only(objective: Objective, levels: Collection[str]) -> Objective:
     """The same rows, without the parameters of its other levels."""
-    dropped = [block for level, block in _BLOCK_OF_LEVEL.items() if level not in levels]
+    dropped = [block for level, block in BLOCK_OF_LEVEL.items() if level not in levels]
     layout = {block: names for block, names in objective.layout.items() if block not in dropped}
     return replace(objective, layout=layout)
 
@@ -71,7 +70,7 @@ def _in_use(terms: pd.DataFrame) -> tuple[str, ...]:
 
 def _columns(table: pd.DataFrame, marked: Array) -> tuple[str, ...]:
     """The sorted names of the columns that are marked in any row."""
-    return tuple(sorted(compress(table.columns.tolist(), marked.any(axis=0))))
+    return tuple(sorted(table.columns.to_numpy()[marked.any(axis=0)]))
 
 
 def relevance(days: pd.DataFrame, site: Array) -> Array:

@@ -168,6 +168,8 @@ class Objective:
 
     @cached_property
     def rows_of_site(self) -> list[Array]:
+        if "site" not in self.layout:
+            return []
         marks = self._by_site(np.ones(len(self.observed))).tocsr()
         return np.split(marks.indices, marks.indptr[1:-1])
 

@@ -35,6 +35,7 @@ class Trainer:
             rows.days[name] = rows.days[name].astype("category")
         self._rows, self._observed_at = rows, observed_at[usable]
         self._recipe = recipe
+        self._refits: dict[np.datetime64, Fit] = {}
         self._levels: dict[np.datetime64, tuple[Level, ...]] = {}
 
     def rows_known(self, cutoff: np.datetime64) -> int:
@@ -82,6 +83,14 @@ class Trainer:
                 for block, names in objective.layout.items()
             },
         )
+
+    def refit(self, cutoff: np.datetime64) -> Fit:
+        """From its landmark's fit. Yesterday's would be nearer, but would tie it to where a replay began."""
+        if cutoff not in self._refits:
+            landmark = self.landmark(cutoff)
+            near = self.refit(landmark) if landmark < cutoff and self.can_fit(landmark) else None
+            self._refits[cutoff] = self.fit(cutoff, near)
+        return self._refits[cutoff]
 
     def _known(self, cutoff: np.datetime64) -> Features:
         return self._rows.head(self.rows_known(cutoff))

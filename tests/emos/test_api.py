@@ -1,9 +1,15 @@
+import json
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from scipy import stats
 
 import emos
+from tests.support.own_data import SOURCES, as_table, two_stations
 
 
 def reference_crps(table, sources, test_from, sizes):
@@ -32,19 +38,7 @@ def test_toulouse_is_within_one_percent_of_crch(shared):
 
 @pytest.fixture
 def dataset():
-    random = np.random.default_rng(0)
-    truth = random.normal(15, 4, (120, 2))
-    return xr.Dataset(
-        {
-            "observed": (("date", "station"), truth),
-            "one": (("date", "station"), truth + random.normal(2, 1, (120, 2))),
-            "many": (
-                ("member", "date", "station"),
-                truth + random.normal(-1, 1, (120, 2)) + random.normal(0, 1, (3, 120, 2)),
-            ),
-        },
-        {"date": pd.date_range("2026-01-01", periods=120), "station": ["a", "b"]},
-    )
+    return two_stations()
 
 
 def test_a_dataset_and_a_table_give_the_same_forecasts(dataset, tmp_path):
@@ -54,7 +48,7 @@ def test_a_dataset_and_a_table_give_the_same_forecasts(dataset, tmp_path):
     from_table = emos.fit(table, {"one": ["one"], "many": ["m0", "m1", "m2"]}).predict(table)
     emos.fit(dataset, ["one", "many"]).save(tmp_path / "model.json")
     from_dataset = emos.load(tmp_path / "model.json").predict(dataset)
-    pd.testing.assert_frame_equal(from_table.sort_index(), from_dataset.swaplevel().sort_index())
+    pd.testing.assert_frame_equal(from_table.drop(columns=["station", "date"]), from_dataset.to_dataframe())
     assert from_table["in_sample"].all()
 
 
@@ -91,7 +85,7 @@ def test_parameters_outside_the_formula_are_refused(sigma, nu):
 
 
 def test_bins_and_scores_are_in_the_models_own_unit(dataset):
-    fahrenheit = dataset * 1.8 + 32
+    fahrenheit = (dataset * 1.8 + 32).drop_vars("many").to_dataframe()
     forecasts = emos.fit(fahrenheit, ["one"], unit="f").predict(fahrenheit)
     bins = [(None, 57), (58, 61), (62, None)]
     by_default = emos.bin_probabilities(forecasts, bins)
@@ -158,3 +152,126 @@ def test_a_predictor_is_used_and_saved_and_is_never_the_observation(tmp_path):
         model.predict(table.drop(columns="cloud"))
     with pytest.raises(emos.EmosError, match="cannot be a predictor"):
         emos.fit(table, ["a"], predictors=["observed"])
+
+
+def test_a_single_source_recipe_uses_that_source_alone(dataset):
+    alone = emos.fit(dataset, ["one"], recipe="classic").predict(dataset)
+    xr.testing.assert_allclose(emos.fit(dataset, ["one", "many"], recipe="single:one").predict(dataset), alone)
+
+
+def test_a_row_with_no_source_gets_no_forecast(dataset):
+    model = emos.fit(dataset, ["one"])
+    found = model.predict(pd.DataFrame({"station": ["new"], "date": "2026-06-01", "one": np.nan}))
+    assert found["mu_c"].isna().all() and emos.quantiles(found).isna().all(axis=None)
+
+
+def test_xarray_keeps_its_order_and_its_coordinates(dataset):
+    data = dataset.transpose("station", ...).assign_coords(height=("station", [5, 80], {"units": "m"}), run="00Z")
+    forecasts = emos.fit(data, ["one", "many"]).predict(data)
+    flat = emos.fit(as_table(dataset), SOURCES).predict(as_table(dataset)).set_index(["station", "date"]).sort_index()
+    calls = {
+        None: lambda given: emos.exceedance(given, 15),
+        "level": emos.quantiles,
+        "threshold": lambda given: emos.cdf(given, [10, 15]),
+        "bin": lambda given: emos.bin_probabilities(given, [(None, 14), (15, None)]),
+        "sample": lambda given: emos.samples(given, 3, seed=0),
+    }
+    for further, call in calls.items():
+        found = call(forecasts)
+        assert found.dims == ("station", "date", further)[: found.ndim]
+        xr.testing.assert_identical(found["height"], data["height"])
+        np.testing.assert_allclose(found.to_numpy().ravel(), call(flat).to_numpy().ravel())
+    np.testing.assert_allclose(emos.score(forecasts)["crps"].to_numpy().ravel(), emos.score(flat)["crps"])
+    by_station = emos.cdf(forecasts, xr.DataArray([10, 20], {"station": ["a", "b"]}))
+    np.testing.assert_allclose(by_station.sel(station="b"), emos.cdf(forecasts.sel(station="b"), 20))
+    assert emos.quantiles(forecasts.where(forecasts["mu_c"] > 15), 0.5).min() > 15
+    assert emos.quantiles(forecasts.isel(date=0, station=0), 0.5) == forecasts["mu_c"][0, 0]
+
+
+@pytest.mark.parametrize("unit", "CF")
+def test_what_a_forecast_says_agrees_with_scipy(unit):
+    forecasts = pd.DataFrame({"mu_c": 20.0, "sigma_c": 2.0, "nu": 5.0, "family": ["normal", "t", "logistic"]})
+    forecasts = forecasts.assign(observed_c=22.3, unit=unit).set_axis(list("xyz"))
+    mu, sigma, observed = (20, 2, 22.3) if unit == "C" else (68, 3.6, 72.14)
+    draws = emos.samples(forecasts, 4000, seed=1)
+    for row, theirs in zip(
+        "xyz", [stats.norm(mu, sigma), stats.t(5, mu, sigma), stats.logistic(mu, sigma)], strict=True
+    ):
+        np.testing.assert_allclose(emos.quantiles(forecasts, [0.05, 0.7]).loc[row], theirs.ppf([0.05, 0.7]))
+        assert emos.cdf(forecasts, mu + 1)[row] == pytest.approx(theirs.cdf(mu + 1))
+        assert emos.cdf(forecasts, mu + 1, rounded=True)[row] == pytest.approx(theirs.cdf(mu + 1.5))
+        assert emos.exceedance(forecasts, mu + 5)[row] == pytest.approx(theirs.sf(mu + 5))
+        assert emos.exceedance(forecasts, mu + 5, rounded=True)[row] == pytest.approx(theirs.sf(mu + 4.5))
+        assert emos.bin_probabilities(forecasts, [(mu + 5, None)]).loc[row].item() == pytest.approx(theirs.sf(mu + 4.5))
+        assert emos.pit(forecasts)[row] == pytest.approx(theirs.cdf(observed))
+        below, above = theirs.cdf(round(observed) + np.array([-0.5, 0.5]))
+        assert below < emos.pit(forecasts, rounded=True)[row] < above
+        assert stats.kstest(draws.loc[row], theirs.cdf).pvalue > 0.01
+    np.testing.assert_allclose(emos.cdf(forecasts, emos.quantiles(forecasts, 0.3)), 0.3)
+
+
+@pytest.mark.parametrize("options", [{"predictors": ["cloud"]}, {"recipe": "classic"}, {"debias": False, "lead": 0}])
+def test_mirroring_every_temperature_mirrors_the_forecast(dataset, options):
+    highs = as_table(dataset).assign(cloud=np.random.default_rng(1).uniform(size=240))
+    highs["observed"] = highs["observed"].round()
+    highs.loc[150, "observed"], highs.loc[170, "one"], highs.loc[190:210:2, "observed"] = 45, -20, 15
+    lows = highs.assign(**{name: -highs[name] for name in ["observed", "one", "m0", "m1", "m2"]})
+    high, low = (emos.fit(table[:220], SOURCES, **options).predict(table) for table in (highs, lows))
+    np.testing.assert_allclose(low[["mu_c", "sigma_c", "nu"]] * [-1, 1, 1], high[["mu_c", "sigma_c", "nu"]], atol=1e-5)
+    assert low["set_aside"].equals(high["set_aside"]) and (low["set_aside"] != "").sum() > 2
+    np.testing.assert_allclose(emos.cdf(low, -17, rounded=True), emos.exceedance(high, 17, rounded=True), atol=1e-5)
+    np.testing.assert_allclose(emos.score(low), emos.score(high), atol=1e-4)
+
+
+@pytest.mark.parametrize(("lead", "recipe"), [(0, None), (2, None), (1, "classic")])
+def test_nothing_known_after_a_decision_reaches_the_backtest(dataset, lead, recipe):
+    table, random = as_table(dataset).assign(cloud=np.random.default_rng(1).uniform(size=240)), np.random.default_rng(2)
+    day = pd.Timestamp("2026-04-08")
+    options = {"lead": lead, "recipe": recipe, "refit_days": 1, "predictors": [] if recipe else ["cloud"]}
+
+    def forecast(rows, start=day):
+        found = emos.backtest(rows, SOURCES, start=start, end="2026-04-09", **options)
+        return found.loc[found["date"] == day, ["mu_c", "sigma_c", "nu", "fitted_to"]]
+
+    def spoiled(columns, first):
+        later = (table["date"] >= first).to_numpy()
+        return {name: table[name] + later * random.normal(3, 2, len(table)) for name in columns}
+
+    unknown = day - pd.Timedelta(days=lead)
+    future = spoiled(["observed"], unknown) | spoiled(["one", "m0", "cloud"], day + pd.Timedelta(days=1))
+    expected = forecast(table)
+    assert expected.notna().all(axis=None) and (expected["fitted_to"] < unknown).all()
+    pd.testing.assert_frame_equal(forecast(table.assign(**future), "2026-04-05"), expected, check_exact=True)
+    assert (forecast(table.assign(**spoiled(["observed"], unknown - pd.Timedelta(days=1)))) != expected)["mu_c"].all()
+
+
+def test_a_backtest_is_calibrated_and_has_the_form_of_its_data(dataset):
+    found = emos.backtest(dataset, ["one", "many"], start="2026-01-05", refit_days=14)
+    assert found["date"].equals(dataset["date"][4:]) and not found["in_sample"].any()
+    assert found["mu_c"][0].isnull().all() and found["mu_c"][25:].notnull().all()
+    assert stats.kstest(emos.pit(found)[25:].to_numpy().ravel(), "uniform").pvalue > 0.01
+    flat = emos.backtest(as_table(dataset), SOURCES, start="2026-01-05", refit_days=14)
+    np.testing.assert_allclose(flat["mu_c"], found["mu_c"].to_numpy().ravel())
+
+
+def test_a_summary_tells_what_was_learned_and_a_repr_is_short(dataset):
+    model = emos.fit(dataset, ["one", "many"], debias=False)
+    assert len(repr(model).splitlines()) == 3 and "240 rows at 2 stations" in repr(model)
+    assert "L2, by station: left out" in repr(model.summary())
+    dataset["observed"] += xr.DataArray([1, -1], dims="station")
+    model = emos.fit(dataset, ["one", "many"], debias=False)
+    own = model.parameters.query("level == 'L2'").set_index("station")["value"]
+    assert own["a"] > 0.5 > -0.5 > own["b"]
+    assert re.search(rf"L0, .*L1, .*L2, by station: used.* {own['b']:+.3f}", model.summary(), re.DOTALL)
+    biases = dict(re.findall(r"^  (one|many) +\S+ +(\S+)", emos.fit(dataset, ["one", "many"]).summary(), re.MULTILINE))
+    assert {name: float(bias) for name, bias in biases.items()} == pytest.approx({"one": 2, "many": -1}, abs=0.3)
+
+
+def test_a_model_saved_by_the_first_release_forecasts_as_it_did(tmp_path):
+    saved = json.loads((Path(__file__).parent / "first_release_models.json").read_text())
+    for name, tolerance in (("classic", 1e-9), ("adaptive", 0.3)):
+        (path := tmp_path / "model.json").write_text(json.dumps(saved[name]["model"]))
+        model = emos.load(path)
+        found = model.predict(pd.DataFrame(saved["row"]))[["mu_c", "sigma_c"]].iloc[0]
+        np.testing.assert_allclose(found, saved[name]["forecast"], atol=tolerance)
+        assert name in model.summary()

@@ -7,9 +7,10 @@ const drawChart = (() => {
   const text = (label) => String(label).replace(/[&<>%]/g, (mark) => `&#${mark.charCodeAt(0)};`);
   const LABEL_PX = 27, DAY_MS = 864e5;
   // Left alone, an axis of a few days repeats each date at several hours.
-  const calendar = (dates) => ({
-    type: "date", tickformat: "%d %b", hoverformat: "%d %b %Y", dtick: Date.parse(dates.at(-1)) - Date.parse(dates[0]) < 7 * DAY_MS ? DAY_MS : undefined,
-  });
+  const calendar = (dates) => {
+    const days = (Date.parse(dates.at(-1)) - Date.parse(dates[0])) / DAY_MS;
+    return { type: "date", tickformat: days > 365 ? "%b %Y" : "%d %b", hoverformat: "%d %b %Y", dtick: days < 7 ? DAY_MS : undefined };
+  };
   const percent = { tickformat: ".0%", hoverformat: ".1%" };
   const rule = (x0, x1, y0, y1, xref = "paper") => (
     { type: "line", xref, x0, x1, y0, y1, layer: "below", line: { color: colour("quiet"), width: 1, dash: "dot" } }
@@ -43,7 +44,7 @@ const drawChart = (() => {
         { name, x, y: column(bins, key), mode: "markers", cliponaxis: false, marker: { color: colour(hue), symbol, size: 9, line: { width: 2, color: colour(hue) } } }
       );
       const model = { name: "model", type: "bar", x, y: column(bins, "p_model"), marker: { color: colour("model"), opacity: 0.55 } };
-      const others = no_market ? [] : [points("market", "p_market", "market", "diamond-tall"), points("pool", "p_pooled", "pool", "circle-open")];
+      const others = no_market ? [] : [points("market", "p_market", "market", "diamond-tall"), points("pool", "p_pooled", "pool", "circle-open")].filter((one) => one.y[0] !== undefined);
       return [[model, ...others], { xaxis: { type: "category", showgrid: false, ...ticks, title: { text: `°${unit}`, standoff: 2 } }, yaxis: { ...percent, rangemode: "tozero" }, hovermode: "x unified" }];
     },
     days({ dates, low, centre, high, market, observed, unit }) {
