@@ -1,6 +1,10 @@
-"""The fit against the plain way: scipy.stats, with L-BFGS-B taking numerical gradients."""
+"""The fit against the plain way, which is scipy.stats with numerical gradients, and against the first release."""
 
 import datetime as dt
+import io
+import subprocess
+import sys
+import tarfile
 import timeit
 from collections.abc import Callable
 from pathlib import Path
@@ -21,12 +25,47 @@ from emos.simulation import Simulation
 from ingest.store.records import load_records
 from tests.support.simulated import install
 
+_ROOT = Path(__file__).parents[1]
+_RELEASE = "732e08e"
+_MAGDEBURG = _ROOT.parent / "shared/data/reference/ensar_ecmwf_t2m.parquet"
+_ROUNDS = 5
+# Run in a checkout, it imports that checkout's emos, and prints the least CPU time of each fit.
+_TIMING = """
+import sys, time, timeit
+import pandas as pd
+import emos
+members = [f"m{number}" for number in range(1, 51)]
+table = pd.read_parquet(sys.argv[1]).query("station == 'Magdeburg' and lead_h == 24")
+table = table.assign(date=pd.to_datetime(table["date"]))[["date", "obs", *members]].dropna().query("date < '2011'")
+for debias in (False, True):
+    fit = lambda: emos.fit(table, {"ecmwf": members}, observed="obs", debias=debias)
+    print(min(timeit.repeat(fit, timer=time.thread_time, number=1, repeat=10)))
+"""
+
 
 def run() -> None:
     print("| Simulated rows | emos | Plain | Ratio | Gap between the optima, mean CRPS |\n|---|---|---|---|---|")
     for stations, days in ((4, 90), (14, 365)):
         with threadpool_limits(1):
             print(_compare(Simulation(stations=stations, days=days, seed=stations, max_members=5)))
+    if _MAGDEBURG.exists():
+        _against_the_release()
+
+
+def _against_the_release() -> None:
+    """The two take turns, so that a busy machine slows both."""
+    with TemporaryDirectory() as folder:
+        archive = subprocess.run(["git", "archive", _RELEASE, "emos"], cwd=_ROOT, check=True, capture_output=True)
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            files.extractall(folder, filter="data")
+        command = [sys.executable, "-c", _TIMING, _MAGDEBURG]
+        # [round, checkout, fit]
+        seconds = [
+            [subprocess.check_output(command, cwd=cwd).split() for cwd in (_ROOT, folder)] for _ in range(_ROUNDS)
+        ]
+    print(f"\n| `emos.fit` on Magdeburg | Now | {_RELEASE} | Ratio of the times |\n|---|---|---|---|")
+    for name, (now, then) in zip(("`debias=False`", "Default"), np.array(seconds, float).min(axis=0).T, strict=True):
+        print(f"| {name} | {now * 1e3:.1f} ms | {then * 1e3:.1f} ms | {now / then:.2f} |")
 
 
 def _compare(simulation: Simulation) -> str:

@@ -19,10 +19,12 @@ def test_the_examples_run(page, servers, data, emos, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     servers.fixed_now = None
     servers.configure(data, sources=["icon"])
+    # A page's Python blocks follow on from each other, as a notebook's cells do.
+    names = {}
     for language, text in BLOCK.findall(page.read_text(encoding="utf-8")):
         name, _, content = text.removeprefix("# ").partition("\n")
         if language == "python":
-            exec(text, {})
+            exec(text, names)
         elif language == "csv":
             Path(name).write_text(content, encoding="utf-8")
         elif name == "settings.yaml":

@@ -24,7 +24,7 @@ _LARGEST_INTEGER = 2**63 - 1
 
 
 def refusal(argument: str, wanted: str, given: object) -> InputError:
-    is_long = isinstance(given, Mapping) or getattr(given, "ndim", 0)
+    is_long = isinstance(given, Mapping) or bool(getattr(given, "ndim", False))
     shown = f"this {type(given).__name__}" if is_long else reprlib.repr(given)
     return InputError(f"{argument} must be {wanted}, not {shown}.")
 
@@ -104,7 +104,7 @@ def generator(seed: object) -> np.random.Generator:
 def dates(argument: str, values: pd.Series) -> Array:
     """The calendar dates, whatever their times and zone."""
     try:
-        times = values if values.dtype.kind == "M" else pd.to_datetime(values.astype(object), format="ISO8601")
+        times = values if values.dtype.kind == "M" else pd.to_datetime(values.astype(str), format="ISO8601")
         days: Array = times.dt.tz_localize(None).to_numpy().astype("datetime64[D]")
     except (ValueError, TypeError, OverflowError) as error:
         raise InputError(f"{argument}: Dates must be dates, such as 2026-03-01. {str(error).split('. ')[0]}") from error

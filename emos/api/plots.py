@@ -9,14 +9,17 @@ from emos.api.arguments import refusal
 from emos.api.chances import Bins, chances_of_bins
 from emos.api.forecasts import Forecasts, Given
 from emos.api.reading import ONLY_STATION
+from emos.api.scoring import pit
 from emos.core.errors import InputError, NotEnoughDataError
 from emos.core.units import whole_degrees
 from emos.layers.classes import class_outcomes, class_probabilities
 from emos.report.chart import Chart
 from emos.report.days import _days
-from emos.scores.calibration import Reliability, distribution_checks
+from emos.scores.calibration import BUCKETS, Reliability
 
-_LADDER_TAIL = 0.01
+_LADDER_LEVELS = (0.01, 0.99)
+# In degrees from the middle. More bars than that cannot be read.
+_LADDER_REACH = 30
 
 
 class Plot(Chart):
@@ -30,8 +33,8 @@ class Plot(Chart):
 def plot_pit(forecasts: Forecasts, *, unit: str | None = None) -> Plot:
     """Where the observations fell within their forecasts, as `pit(rounded=True)` has it."""
     table = _verified(forecasts, unit)
-    checks = distribution_checks(table.assign(date=0))
-    return Plot("pit", "Where the observation fell (PIT)", checks["pit_counts"], _counted(table))
+    counts = np.histogram(pit(table, rounded=True), BUCKETS, (0, 1))[0]
+    return Plot("pit", "Where the observation fell (PIT)", counts, _counted(table))
 
 
 def plot_reliability(forecasts: Forecasts, *, unit: str | None = None) -> Plot:
@@ -51,10 +54,8 @@ def plot_ladder(
     if bins is None:
         if prices is not None:
             raise InputError("prices need the bins that they are for.")
-        ends_c = [given.forecast.quantile(level)[0] for level in (_LADDER_TAIL, 1 - _LADDER_TAIL)]
-        low, high = whole_degrees(np.clip(ends_c, *given.forecast.centre_c + np.array([-20, 20])), given.unit).astype(
-            int
-        )
+        ends = whole_degrees([given.forecast.quantile(level)[0] for level in _LADDER_LEVELS], given.unit)
+        low, high = (ends.mean() + (ends - ends.mean()).clip(-_LADDER_REACH, _LADDER_REACH)).astype(int)
         bins = [(None, low - 1), *((degree, degree) for degree in range(low, high + 1)), (high + 1, None)]
     rows = [{"label": label, "p_model": chance[0]} for label, chance in chances_of_bins(given, bins).items()]
     if prices is not None:

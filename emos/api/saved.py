@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from emos.api import arguments
+from emos.api.preparing import features_for
 from emos.api.reading import KEY, Columns
-from emos.core.errors import InputError
-from emos.model.equations import VARIANCE_TERMS, sites_and_terms
+from emos.core.errors import InputError, NotEnoughDataError
 from emos.model.fit import Fit
 
 
@@ -27,26 +27,24 @@ def read(path: object) -> tuple[Columns, Fit, pd.DataFrame]:
         columns = Columns.checked(
             content["sources"], content["observed"], content["unit"], content["lead"], content.get("predictors", ())
         )
-        return columns, _fit(content["fit"]), _history(content["history"], columns)
+        fit, history = Fit.model_validate(content["fit"]), _history(content["history"], columns)
+        _require_a_forecast(columns, fit, history)
     except OSError as error:
         raise InputError(f"path cannot be read: {error}") from error
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, LookupError, NotEnoughDataError) as error:
         raise InputError(f"path must hold a model that Model.save wrote, and {file} does not.") from error
+    return columns, fit, history
 
 
-def _fit(content: object) -> Fit:
-    fit = Fit.model_validate(content)
-    found = fit.parameters
-    positive = [*found["weight"].values(), *(found["variance"][term] for term in VARIANCE_TERMS)]
-    positive += [found["nu"]["nu"]] if fit.recipe.family == "t" else []
-    if not (all(found.values()) and np.isfinite(found["intercept"]["a"]) and np.greater(positive, 0).all()):
-        raise ValueError("a parameter is absent or out of range")
-    sites, terms = sites_and_terms({"site": tuple(found.get("site", ()))})
-    if len(found.get("site", ())) != len(sites) * len(terms) or len(found.get("lead_variance", ())) % len(
-        VARIANCE_TERMS
-    ):
-        raise ValueError("a level is incomplete")
-    return fit
+def _require_a_forecast(columns: Columns, fit: Fit, history: pd.DataFrame) -> None:
+    """One day's forecast shows whether the parameters are all there, and fit together."""
+    if not (fit.training_crps_c and all(fit.parameters.values())):
+        raise ValueError("a part is empty")
+    means = history[[f"mean:{name}" for name in columns.sources if fit.recipe.uses(name)]]
+    features = features_for(history[means.notna().any(axis=1)].tail(1), columns, fit.recipe)
+    with np.errstate(all="ignore"):
+        if not np.isfinite(fit.predict(features).parameters[["mu_c", "sigma_c"]]).all(axis=None):
+            raise ValueError("a parameter is out of range")
 
 
 def _history(content: dict[str, list[object]], columns: Columns) -> pd.DataFrame:

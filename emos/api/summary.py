@@ -55,21 +55,19 @@ def parameters(fit: Fit) -> pd.DataFrame:
 
 
 def described(columns: Columns, fit: Fit, history: pd.DataFrame) -> Text:
-    table, decided = parameters(fit), {str(level.name): level for level in fit.levels}
+    table = parameters(fit)
     crps_c = np.mean(list(fit.training_crps_c.values()))
     top, *rest = heading(columns, fit, history)
     by_lead, own = (table[table["level"] == level] for level in ("L1", "L2"))
     shared = table[table["block"].isin(_MEANINGS)].groupby("block", sort=False)
     sections = {
         top: [*rest, f"CRPS on those rows {crps_c:.3f} °C, which flatters: emos.backtest gives a fair one"],
-        "Sources, over each station's last 30 days. A positive bias runs warm, and is taken off": [
-            _sources(columns, fit, history)
-        ],
+        "Sources, as means over the last 30 days": [_sources(columns, fit, history)],
         "L0, shared by all stations": [_line(f"{block} ({_MEANINGS[block]})", rows) for block, rows in shared],
-        f"L1, by lead: {_verdict(decided.get('L1'), len(by_lead))}": (
+        f"L1, by lead: {'used' if len(by_lead) else 'left out'}. A table has one lead, so it has nothing to gain": (
             [_line("factors on the terms of σ²", by_lead)] if len(by_lead) else []
         ),
-        f"L2, by station: {_verdict(decided.get('L2'), len(own))}": [_stations(own)] if len(own) else [],
+        f"L2, by station: {_verdict(fit.levels, len(own))}": [_stations(own)] if len(own) else [],
     }
     blocks = ("\n".join([title, *(textwrap.indent(line, "  ") for line in lines)]) for title, lines in sections.items())
     return Text("\n\n".join(blocks))
@@ -86,7 +84,8 @@ def _line(title: str, rows: pd.DataFrame) -> str:
     return f"{title}: {values}" if len(title + values) < _WIDTH - 4 else f"{title}:\n  {values}"
 
 
-def _verdict(level: Level | None, parameters: int) -> str:
+def _verdict(levels: tuple[Level, ...], parameters: int) -> str:
+    level = next((level for level in levels if level.name == "L2"), None)
     used = "used" if parameters else "left out"
     if level is None:
         return f"{used}, with no test on held-out days"
@@ -101,16 +100,18 @@ def _sources(columns: Columns, fit: Fit, history: pd.DataFrame) -> str:
     station, date = features.days["station"], features.days["date"]
     recent = features.rows(date.index[date > date.groupby(station).transform("max") - _RECENT])
     biases_c = recent.bias_c.groupby(recent.days["station"]).mean()
-    table = {"weight": fit.predict(recent).weights.mean(), "bias, °C": biases_c.mean()}
-    if len(biases_c) > 1:
-        table |= {"least at a station": biases_c.min(), "greatest": biases_c.max()}
+    table = {"weight": fit.predict(recent).weights.mean(), "runs warm by, °C": biases_c.mean()}
+    if fit.recipe.debias == "none":
+        del table["runs warm by, °C"]
+    elif len(biases_c) > 1:
+        table |= {"least at a station": biases_c.min(), "most": biases_c.max()}
     return str(pd.DataFrame(table).to_string(float_format="{:.2f}".format, na_rep="–"))
 
 
 def _stations(own: pd.DataFrame) -> str:
     """Those that differ most from the rest."""
     table = own.pivot(index="name", columns="station", values="value").rename_axis(index=None, columns=None)
-    shown = table[(table**2).sum().nlargest(_MOST_SHOWN).index]
+    shown = table[(table**2).sum().nlargest(_MOST_SHOWN).index].sort_index(axis=1)
     text = shown.to_string(float_format="{:+.3f}".format, header=list(table) != [ONLY_STATION])
     left = table.shape[1] - shown.shape[1]
     return str(text + f"\nand {left:,} stations that differ less: see model.parameters" * (left > 0))
