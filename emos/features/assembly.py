@@ -1,6 +1,7 @@
 """From a history to the model's inputs, each row using only what its decision could know."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ _GRAIN = 2.0**-24
 
 
 def features_of(
-    history: History, recipe: Recipe, site: Mapping[str, object], day_so_far: Mapping[str, Array] | None = None
+    history: History, recipe: Recipe, site: Mapping[str, Any], day_so_far: Mapping[str, Array] | None = None
 ) -> Features:
     """The rows that have a run. `site` gives the columns of `table.SITE`, and any others to carry."""
     rows, runs = history.rows, newest(history)
@@ -53,6 +54,7 @@ def features_of(
     }
     kept = sources > 0
     index, names = pd.RangeIndex(kept.sum()), pd.Index(history.runs.sources, dtype=object)
+    columns = {name: one if np.isscalar(one) else one[kept] for name, one in {**site, **days}.items()}
 
     def by_source(values: Array | None) -> pd.DataFrame:
         if values is None:
@@ -64,7 +66,7 @@ def features_of(
         return pd.DataFrame(_rounded(values).T[kept], index, pd.Index(list(terms), dtype=object))
 
     return Features(
-        days=pd.DataFrame({**site, **days})[kept].set_axis(index),
+        days=pd.DataFrame(columns, index),
         raw_c=by_source(runs.value_c),
         raw_variance=by_source(runs.variance),
         age_hours=by_source(runs.age_hours),

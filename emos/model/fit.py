@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from emos.core.arrays import Array
 from emos.features.recipes import Recipe
@@ -42,7 +42,7 @@ class Fit(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     version: Literal[1] = 1
-    recipe: Recipe
+    recipe: Recipe = Field(repr=False)
     cutoff: dt.datetime
     first_date: dt.date
     last_date: dt.date
@@ -51,9 +51,9 @@ class Fit(BaseModel):
     converged: bool
     iterations: int
     training_crps_c: dict[int, float]
-    parameters: dict[str, dict[str, float]]
+    parameters: dict[str, dict[str, float]] = Field(repr=False)
     # For same-day forecasts at one time of day.
-    rest_of_day: RestOfDay | None = None
+    rest_of_day: RestOfDay | None = Field(None, repr=False)
 
     @cached_property
     def id(self) -> str:

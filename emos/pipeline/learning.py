@@ -36,11 +36,7 @@ class LearningEpoch(Epoch):
         return Trainer(self.features, self._recipe)
 
     def _learn_fit(self, cutoff: np.datetime64) -> Fit | None:
-        """It starts from its landmark's fit. Yesterday's would be nearer, but would tie it to where a replay began."""
-        if not self._trainer.can_fit(cutoff):
-            return None
-        landmark = self._trainer.landmark(cutoff)
-        return self._trainer.fit(cutoff, self._learned_at(landmark).fit if landmark < cutoff else None)
+        return self._trainer.refit(cutoff) if self._trainer.can_fit(cutoff) else None
 
     def _learn_rest_of_day(self, cutoff: np.datetime64, hour: int) -> RestOfDay | None:
         """It is refitted only at landmarks, on every station's past days at this local hour."""

@@ -76,9 +76,8 @@ def screened(records: Records, stations: Stations, earlier: Array | None = None)
 
 def reasons_to_doubt(observed_c: Array, forecasts_c: Array) -> Array:
     """For one series whose [day, source] forecasts are one to a source: why each day is set aside, or ""."""
-    by_source, reasons = pd.DataFrame(forecasts_c[known := ~np.isnan(observed_c)]), np.full(len(observed_c), "", object)
-    expected = [by_source.min(axis=1), by_source.median(axis=1), by_source.max(axis=1), by_source.count(axis=1)]
-    reasons[known] = _reasons(observed_c[known], np.column_stack(expected))
+    values_c, reasons = forecasts_c[known := ~np.isnan(observed_c)], np.full(len(observed_c), "", object)
+    reasons[known] = _reasons(observed_c[known], _ranges(values_c, ~np.isnan(values_c)))
     return reasons
 
 
@@ -102,6 +101,10 @@ def _forecast_ranges(
     values_c = np.full((len(dates), place.max(initial=0) + 1), np.nan)
     present = np.zeros((len(dates), source.max() + 1), bool)
     values_c[day, place], present[day, source[usable]] = value_c[usable], True
+    return _ranges(values_c, present)
+
+
+def _ranges(values_c: Array, present: Array) -> Array:
     lowest_c, highest_c = (extreme.reduce(values_c, axis=1) for extreme in (np.fmin, np.fmax))
     return np.column_stack([lowest_c, row_medians(values_c), highest_c, present.sum(axis=1)])
 
@@ -119,14 +122,15 @@ def _reasons(observed_c: Array, ranges: Array) -> Array:
     far = (beyond_c > limit_c) & ~(from_neighbours_c <= _FAR_FROM_NEIGHBOURS_C)
     far |= np.isnan(beyond_c) & (from_neighbours_c > _FAR_WITHOUT_FORECASTS_C)
 
-    streak = np.cumsum(np.diff(observed_c, prepend=np.nan) != 0)
-    in_streak = pd.Series(middle_c).groupby(streak)
-    days_alike = in_streak.cumcount().to_numpy() + 1
-    moved_c = (in_streak.cummax() - in_streak.cummin()).to_numpy()
-    stuck = (days_alike >= _STUCK_DAYS) & (moved_c >= _STUCK_WHILE_MOVING_C)
+    day = np.arange(len(observed_c))
+    began = np.maximum.accumulate(np.where(np.diff(observed_c, prepend=np.nan) != 0, day, 0))
+    days_alike = day - began + 1
+    if (stuck := days_alike >= _STUCK_DAYS).any():
+        in_streak = pd.Series(middle_c).groupby(began)
+        stuck &= (in_streak.cummax() - in_streak.cummin()).to_numpy() >= _STUCK_WHILE_MOVING_C
     stuck |= (days_alike > 1) & (beyond_c > limit_c / 2) & (from_neighbours_c > _FAR_FROM_NEIGHBOURS_C)
     # A value that was bad yesterday is no better for being repeated, unless the forecasts now agree with it.
-    repeats_a_bad_one = pd.Series(far | stuck).groupby(streak).cummax().to_numpy() & ~(beyond_c <= 0)
+    repeats_a_bad_one = (np.maximum.accumulate(np.where(far | stuck, day, -1)) >= began) & ~(beyond_c <= 0)
     return np.asarray(np.array(["", _FAR, _STUCK], object)[np.select([far, stuck | repeats_a_bad_one], [1, 2], 0)])
 
 
@@ -135,4 +139,4 @@ def _beyond(values: Array, lowest: Array, highest: Array) -> Array:
 
 
 def _earlier_median(values: Array) -> Array:
-    return np.asarray(pd.Series(values).shift().rolling(_NEIGHBOUR_DAYS, min_periods=3).median())
+    return np.asarray(pd.Series(np.append(np.nan, values)[:-1]).rolling(_NEIGHBOUR_DAYS, min_periods=3).median())
