@@ -11,6 +11,7 @@ from pydantic import Field
 
 from emos.core.ladders import covers_once
 from emos.core.stations import Station
+from emos.core.targets import Target
 from emos.core.truths import Counts
 from ingest.transport.answers import ContractError
 from ingest.transport.jobs import Cost, Feeds
@@ -21,21 +22,24 @@ Shares = Annotated[float, Field(ge=0)]
 
 @dataclass(frozen=True)
 class Bin:
-    """`token` is the venue's own name for the bin's Yes side. The terms are NaN where the venue does not say."""
+    """The tokens are the venue's own names for the Yes and the No side. A term that it does not state is NaN."""
 
     low: float
     high: float
     token: str
+    no_token: str
     won: bool = False
     fee_rate: float = math.nan
     min_shares: float = math.nan
+    tick: float = math.nan
 
 
 @dataclass(frozen=True)
 class Event:
-    """Station, unit and rule are as the event itself states them. `protocol` is the venue's own version."""
+    """Target, station, unit and rule are as the event itself states them. `protocol` is the venue's own version."""
 
     slug: str
+    target: Target
     date: dt.date
     icao: str
     unit: str

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from emos.core.targets import TMAX
 from emos.core.truths import Counts
 from ingest.markets.events import Bin, Event, Price, Shares, Skipped, UnusableError, month_number, whole_ladder
 from ingest.transport.answers import CamelContract, ContractError
@@ -54,6 +55,7 @@ class _Market(_Described):
     fees_enabled: bool | None = None
     fee_schedule: _Fees | None = None
     order_min_size: Shares | None = None
+    order_price_min_tick_size: Price | None = None
 
 
 class _Dated(CamelContract):
@@ -79,7 +81,7 @@ def parse_event(answer: dict[str, Any]) -> Event | Skipped:
         unit, bins = _ladder(markets)
     except (UnusableError, ContractError) as error:
         return Skipped(city, date, str(error))
-    return Event(city, date, icao, unit, counts, bins, protocol=2 if markets[0].version == "v2" else 1)
+    return Event(city, TMAX, date, icao, unit, counts, bins, protocol=2 if markets[0].version == "v2" else 1)
 
 
 def parse_label(label: str) -> tuple[float, float, str]:
@@ -142,10 +144,12 @@ def _bin(market: _Market, low: float, high: float) -> Bin:
     if not tokens:
         raise UnusableError("it was never opened for trading")
     resolved = market.closed and "resolved" in (market.uma_resolution_status, market.resolution_status)
-    token = dict(zip(market.outcomes, tokens, strict=False)).get("Yes")
+    token_of = dict(zip(market.outcomes, tokens, strict=False))
     paid = dict(zip(market.outcomes, market.outcome_prices, strict=False)).get("Yes")
-    if token is None or (resolved and paid is None):
-        raise ContractError("a market has no token or no payout for Yes")
+    if not token_of.keys() >= {"Yes", "No"} or (resolved and paid is None):
+        raise ContractError("a market lacks a token, or the payout for Yes")
     rate = 0.0 if market.fees_enabled is False else (market.fee_schedule or _Fees()).rate
-    fee_rate, min_shares = (math.nan if value is None else value for value in (rate, market.order_min_size))
-    return Bin(low, high, token, bool(resolved) and paid == 1, fee_rate, min_shares)
+    fee_rate, min_shares, tick = (
+        math.nan if term is None else term for term in (rate, market.order_min_size, market.order_price_min_tick_size)
+    )
+    return Bin(low, high, token_of["Yes"], token_of["No"], bool(resolved) and paid == 1, fee_rate, min_shares, tick)

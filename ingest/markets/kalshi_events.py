@@ -5,7 +5,8 @@ import math
 import re
 from typing import Any
 
-from ingest.markets.events import Bin, Event, Skipped, UnusableError, month_number, whole_ladder
+from emos.core.targets import TMAX
+from ingest.markets.events import Bin, Event, Price, Skipped, UnusableError, month_number, whole_ladder
 from ingest.transport.answers import Contract, ContractError
 
 _EVENT_TICKER = re.compile(r"(?:KX)?(?P<series>HIGH[A-Z]+)-(?P<year>\d\d)(?P<month>[A-Z]{3})(?P<day>\d\d)")
@@ -37,12 +38,17 @@ class _Rules(Contract):
     rules_secondary: str | None = None
 
 
+class _PriceRange(Contract):
+    step: Price
+
+
 class _Market(Tickers):
     strike_type: str | None = None
     floor_strike: float | None = None
     cap_strike: float | None = None
     yes_sub_title: str | None = None
     result: str | None = None
+    price_ranges: list[_PriceRange] | None = None
 
 
 def parse_events(markets: list[dict[str, Any]]) -> list[Event | Skipped]:
@@ -66,7 +72,9 @@ def parse_bin(answer: dict[str, Any]) -> Bin:
         low, high = parse_sub_title(market.yes_sub_title or "")
     if not re.fullmatch(r"[A-Z0-9][A-Z0-9.-]*", market.ticker):
         raise UnusableError("a ticker has characters that no ticker should")
-    return Bin(low, high, market.ticker, market.result == "yes")
+    # Where the step differs along the prices, the widest is one that every price allows.
+    tick = max((one.step for one in market.price_ranges or []), default=math.nan)
+    return Bin(low, high, market.ticker, market.ticker, market.result == "yes", tick=tick)
 
 
 def parse_sub_title(title: str) -> tuple[float, float]:
@@ -106,7 +114,7 @@ def _event(ticker: str, markets: list[dict[str, Any]]) -> Event | Skipped:
         ladder = whole_ladder(bins)
     except (UnusableError, ContractError) as error:
         return Skipped(slug, date, str(error))
-    return Event(slug, date, stations.pop(), "F", "climate_report", ladder, _settled_value(markets, bins))
+    return Event(slug, TMAX, date, stations.pop(), "F", "climate_report", ladder, _settled_value(markets, bins))
 
 
 def _settled_value(markets: list[dict[str, Any]], bins: list[Bin]) -> float:

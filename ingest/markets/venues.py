@@ -9,7 +9,6 @@ from functools import partial
 import pandas as pd
 
 from emos.core.stations import Station
-from emos.core.targets import TMAX
 from ingest.markets.events import Book, Event, Quote, Venue
 from ingest.markets.kalshi import Kalshi
 from ingest.markets.matching import Listing
@@ -101,13 +100,15 @@ def _books(venue: Venue, stations: list[Station], feeds: Feeds, batch: Batch) ->
     ]
     books = venue.books(feeds, [one.token for event in events for one in event.bins])
     now = feeds.clock()
-    prices, levels = [], []
+    prices, levels, contracts = [], [], []
     for event in events:
         for one in event.bins:
             if isinstance(book := books.get(one.token, Book()), ContractError):
                 batch.problems.append(f"a book of {event.slug} on {event.date} is left out: {book}")
                 book = Book()
-            where = _row(venue, event, one.low, one.high) | {"time": now}
+            listed = _row(venue, event, one.low, one.high)
+            contracts.append(listed | {"yes_id": one.token, "no_id": one.no_token, "tick": one.tick})
+            where = listed | {"time": now}
             prices.append(where | _top_of(book, now) | {"fee_rate": one.fee_rate, "min_shares": one.min_shares})
             sides = {"bid": book.bids, "ask": book.asks}
             levels += [
@@ -115,6 +116,7 @@ def _books(venue: Venue, stations: list[Station], feeds: Feeds, batch: Batch) ->
             ]
     batch.add(schema.PRICES, pd.DataFrame(prices))
     batch.add(schema.BOOKS, pd.DataFrame(levels))
+    batch.add(schema.CONTRACTS, pd.DataFrame(contracts))
     batch.mark(f"{venue.name}/books", "books", [(event.icao, midnight(event.date), True) for event in events], now)
 
 
@@ -166,5 +168,5 @@ def _add_settled(venue: Venue, event: Event, feeds: Feeds, batch: Batch) -> bool
 
 
 def _row(venue: Venue, event: Event, low: float, high: float) -> dict[str, object]:
-    where = {"venue": venue.name, "station": event.icao, "target": TMAX.name, "date": pd.Timestamp(event.date)}
+    where = {"venue": venue.name, "station": event.icao, "target": event.target.name, "date": pd.Timestamp(event.date)}
     return where | {"unit": event.unit, "low": low, "high": high}

@@ -13,7 +13,8 @@ from ingest.markets import polymarket
 from ingest.markets.events import Event, conflict
 from ingest.markets.gamma import parse_event, parse_label
 from ingest.markets.venues import VENUES, plan_books
-from ingest.store import schema
+from ingest.planning.fetcher import Fetcher
+from ingest.store import Store, schema
 from ingest.transport.http import FeedError
 from ingest.transport.jobs import Wanted
 from tests.support.feeds.server import Answer
@@ -203,6 +204,21 @@ def test_the_fee_and_the_least_order_are_saved_with_the_book_and_not_with_histor
     is_book = prices["time"] == servers.now()
     assert prices.loc[is_book, ["fee_rate", "min_shares"]].drop_duplicates().to_numpy().tolist() == [[0.03, 5]]
     assert prices.loc[~is_book, "fee_rate"].isna().unique().tolist() == [True]
+
+
+@pytest.mark.parametrize(("venue", "no_suffix", "ticks"), [("polymarket", "0", {0.01, 0.001}), ("kalshi", "", {0.01})])
+def test_each_bin_with_a_book_has_its_contract_which_is_written_once(feeds, data, venue, no_suffix, ticks):
+    store, marks = Store(data / "store"), []
+    wanted = Wanted([STATIONS["KMIA"]], DAY, DAY, feeds.clock(), feeds.settings, live=True)
+    for _ in range(2):
+        Fetcher(store, STATIONS, wanted, [venue], feeds.clock).run(plan_books(VENUES[venue], wanted))
+        marks.append(store.read(lambda snapshot: snapshot.mark(schema.CONTRACTS)))
+    contracts, key = stored(data, schema.CONTRACTS), list(schema.CONTRACTS.key)
+    assert contracts[key].equals(stored(data, schema.PRICES)[key])
+    assert contracts["yes_id"].is_unique
+    assert (contracts["no_id"] == contracts["yes_id"] + no_suffix).all()
+    assert set(contracts["tick"]) == ticks
+    assert marks[0] == marks[1]
 
 
 def test_one_malformed_book_does_not_lose_the_others(servers, feeds):

@@ -68,8 +68,10 @@ def _event(servers, station, date, rule):
         market["outcomePrices"] = json.dumps(
             [str(int(won)), str(int(not won))] if closed else [str(price), str(1 - price)]
         )
-        market["clobTokenIds"] = json.dumps(["1", "2"] if v2 else [token, "2"])
-        market |= {"positionIds": [token, "2"], "resolutionStatus": "resolved" if closed else "active"} if v2 else {}
+        market["orderPriceMinTickSize"] = 0.01 if 0.04 <= price <= 0.96 else 0.001
+        tokens = [token, f"{token}0"]
+        market["clobTokenIds"] = json.dumps(["1", "2"] if v2 else tokens)
+        market |= {"positionIds": tokens, "resolutionStatus": "resolved" if closed else "active"} if v2 else {}
         markets.append(market | ({"umaResolutionStatus": "resolved"} if closed and not v2 else {}))
     if v2:
         other = {"groupItemTitle": "Official temperature unavailable", "negRiskOther": True, "positionIds": ["3", "4"]}

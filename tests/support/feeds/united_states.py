@@ -45,6 +45,7 @@ def _markets(servers, series, date):
             "yes_bid_dollars": f"{max(0, price - 0.01):.4f}",
             "yes_ask_dollars": f"{price + 0.01:.4f}",
             "yes_ask_size_fp": "40.00",
+            "price_ranges": [{"start": "0.0000", "end": "1.0000", "step": "0.0100"}],
         }
         outcome = {"status": "finalized", "result": "yes" if won else "no", "expiration_value": f"{high}.00"}
         rules = f"If the maximum temperature (CLI{icao[1:]}) according to The Weather Company is in range, Yes."
