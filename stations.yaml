@@ -2,8 +2,9 @@
 # this one or overrides it field by field: see docs/files.md.
 #
 # Positions are airport reference points from the airportsdata package (MIT).
-# Dates are inclusive market dates. The change to routine_reports on 2026-10-23 is inferred for
-# most cities, so every fetched event's own rule is checked against the one here.
+# A market's slug and rules serve its highs and its lows. Dates are inclusive market dates.
+# The change to routine_reports on 2026-10-23 is inferred for most cities, so every fetched
+# event's own rule is checked against the one here.
 
 EHAM:
   city: Amsterdam
@@ -273,6 +274,19 @@ VHHH:
       slug: hong-kong
       rules:
         - {from: 2026-03-13, to: 2026-03-14, unit: C, counts: all_reports}
+
+# The Observatory's headquarters, which is no airport and has no ICAO code.
+HKO:
+  city: Hong Kong
+  latitude: 22.3022
+  longitude: 114.1742
+  elevation_m: 32
+  timezone: Asia/Hong_Kong
+  markets:
+    polymarket:
+      slug: hong-kong
+      rules:
+        - {from: 2026-03-16, unit: C, counts: daily_extract}
 
 KHOU:
   city: Houston

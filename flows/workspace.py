@@ -1,7 +1,9 @@
 """Where a user's things are: the store, their stations and settings, and their reports."""
 
+import datetime as dt
+import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 
     from ingest.settings import Settings
     from ingest.store import Store
+
+log = logging.getLogger(__name__)
 
 _CHECKOUT = Path(__file__).parents[1]
 
@@ -65,8 +69,23 @@ class Workspace:
         """A source's stored runs, lazily: `temperature_2m` in °C over station, init_time, step and member."""
         return self.store.runs(source)
 
-    def fetched_stations(self, names: Iterable[str] = (), venues: Iterable[str] = ()) -> list[Station]:
-        """Those named; or those marked `fetch`; or, where a venue has none of those, all of its own."""
+    def fetched_stations(
+        self, names: Sequence[str] = (), venues: Sequence[str] = (), since: dt.date | None = None
+    ) -> list[Station]:
+        """Those named; or those marked `fetch`; or, where a venue has none of those, all of its own.
+
+        The name `all` stands for every station whose market has not ended before `since`, by default today.
+        """
+        named = [name for name in names if name.strip().lower() != "all"]
+        if named != list(names):
+            first, at = since or dt.datetime.now(dt.UTC).date(), {venue.strip().lower() for venue in venues}
+            listed = [
+                one.icao
+                for one in self.stations.values()
+                if any(market.lasts_until(first) for venue, market in one.markets.items() if not at or venue in at)
+            ]
+            log.info(f"`all` is {len(listed)} stations. Each fetch states its requests and size before it begins.")
+            return self.stations.select([*listed, *named], venues)
         chosen = self.stations.select(names, venues)
         if names:
             return chosen

@@ -28,6 +28,7 @@ def credits(snapshot: Snapshot, now: dt.datetime) -> list[str]:
         ("Open-Meteo",): "Weather data by Open-Meteo.com, CC BY 4.0, from the national services that run each model.",
         ("ukmo", "ukv"): "UK Met Office data, CC BY-SA 4.0.",
         ("IEM",): "Archived reports from the Iowa Environmental Mesonet of Iowa State University.",
+        ("hko:",): "Daily highs and lows from the Hong Kong Observatory's Daily Extract, www.hko.gov.hk.",
         ("polymarket",): "Prices and results from Polymarket.",
         ("kalshi",): "Prices and results from Kalshi.",
     }

@@ -74,6 +74,7 @@ class Settings(BaseSettings):
     nbm_url: Address = "https://noaa-nbm-grib2-pds.s3.amazonaws.com"
     aviationweather_url: Address = "https://aviationweather.gov"
     iem_url: Address = "https://mesonet.agron.iastate.edu"
+    hko_url: Address = "https://www.hko.gov.hk"
     gamma_url: Address = "https://gamma-api.polymarket.com"
     clob_url: Address = "https://clob.polymarket.com"
     polymarket_data_url: Address = "https://data-api.polymarket.com"

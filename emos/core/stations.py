@@ -15,7 +15,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from emos.core.errors import InputError
 from emos.core.plain_yaml import describe, read_mapping
-from emos.core.truths import METAR, TRUTH_COUNTED, Counts, Truth
+from emos.core.truths import METAR, TRUTH_COUNTED, Counts, Truth, ways_to_count
 from emos.core.units import Unit
 
 # Western China, the furthest anywhere, keeps its clocks three hours from the sun.
@@ -58,7 +58,7 @@ class Market(_Frozen):
             if earlier.last is None or later.first is None or later.first <= earlier.last:
                 raise ValueError(f"the rules from {earlier.first} and from {later.first} overlap")
         if len({rule.truth for rule in ordered}) > 1:
-            raise ValueError("one market's rules cannot mix METARs and climate reports")
+            raise ValueError("one market's rules cannot mix truths, such as METARs and climate reports")
         return ordered
 
     @property
@@ -67,6 +67,9 @@ class Market(_Frozen):
 
     def rule_on(self, date: dt.date) -> Rule | None:
         return next((rule for rule in self.rules if rule.holds_on(date)), None)
+
+    def lasts_until(self, date: dt.date) -> bool:
+        return date <= (self.rules[-1].last or date)
 
     def nearest_rule(self, date: dt.date) -> Rule:
         return next((rule for rule in self.rules if date <= (rule.last or date)), self.rules[-1])
@@ -94,6 +97,15 @@ class Station(_Frozen):
     def truths(self) -> list[Truth]:
         return list(dict.fromkeys(market.truth for market in self.markets.values())) or [METAR]
 
+    @property
+    def has_reports(self) -> bool:
+        return any(truth.has_reports for truth in self.truths)
+
+    @property
+    def calendars(self) -> list[Truth]:
+        """One truth for each kind of day that its forecasts are needed for. The clock's day is always one."""
+        return list({truth.standard_time: truth for truth in (METAR, *self.truths)}.values())
+
     def today(self, now: dt.datetime) -> dt.date:
         return now.astimezone(zoneinfo.ZoneInfo(self.timezone)).date()
 
@@ -102,9 +114,7 @@ class Station(_Frozen):
         for market in self.markets.values():
             if market.truth == truth:
                 return market.nearest_rule(date)
-        if truth == METAR:
-            return Rule(unit="C", counts="all_reports")
-        return Rule(unit="F", counts="climate_report")
+        return Rule(unit=truth.plain_unit, counts=ways_to_count(truth)[0])
 
 
 class Stations(Mapping[str, Station]):

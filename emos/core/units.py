@@ -27,9 +27,9 @@ def from_celsius(celsius: ArrayLike, unit: ArrayLike) -> Array:
     return np.where(np.asarray(unit == "F"), celsius * 1.8 + 32, celsius)
 
 
-def whole_degrees(celsius: ArrayLike, unit: ArrayLike) -> Array:
-    """The whole degree that a market would settle on. Halves go toward +∞."""
-    return np.floor(from_celsius(celsius, unit) + 0.5 + _HALF_TOLERANCE)
+def whole_degrees(celsius: ArrayLike, unit: ArrayLike, *, floored: bool = False) -> Array:
+    """The whole degree that a market would settle on. Unless it is `floored`, halves go toward +∞."""
+    return np.floor(from_celsius(celsius, unit) + (0 if floored else 0.5) + _HALF_TOLERANCE)
 
 
 def is_impossible(celsius: Array) -> Array:

@@ -12,7 +12,9 @@ from emos.core.quotes import listed_events
 from emos.core.records import Records
 from emos.core.settlement.observed import with_observed
 from emos.core.stations import Stations
+from emos.core.targets import TARGETS
 from emos.core.timeline import OBSERVATION_DELAY, RESULT_DELAY
+from emos.core.truths import TRUTH_OF_BASIS, TRUTHS
 from emos.core.units import whole_degrees
 
 STALE_RUN = dt.timedelta(hours=48)
@@ -20,13 +22,37 @@ STALE_OBSERVATION = dt.timedelta(days=3)
 
 
 def settlements(records: Records, stations: Stations) -> pd.DataFrame:
-    """Each paid bin beside our observed maximum. They are separate facts, and can differ."""
+    """Each paid bin beside our observation. They are separate facts, and can differ."""
     paid = with_observed(
         records.results.merge(listed_events(records.results, stations)), records.observations, stations
     )
     paid = paid.assign(observed=whole_degrees(paid["observed_c"], paid["unit"])).dropna(subset="observed")
     known_at = paid["observed_at"] + (RESULT_DELAY - OBSERVATION_DELAY)
     return paid.assign(agrees=paid["observed"].between(paid["low"], paid["high"]), known_at=known_at)
+
+
+def flooring_failures(observations: pd.DataFrame, results: pd.DataFrame, stations: Stations) -> list[str]:
+    """That a truth is floored is inferred, and in no rule's text. A line for each station and target that belies it."""
+    floored = {basis: truth.name for basis, truth in TRUTH_OF_BASIS.items() if truth.floored}
+    tenths = observations[observations["basis"].isin(floored)]
+    tenths = tenths.assign(truth=tenths["basis"].map(floored).astype(str), imported=tenths["basis"].isin(TRUTHS))
+    tenths = tenths.sort_values("imported").drop_duplicates(["station", "truth", "target", "date"], keep="last")
+    paid = results.merge(listed_events(results, stations)).merge(tenths.dropna(subset="value_c"))
+    lines = []
+    for (icao, target), days in paid.groupby(["station", "target"]):
+        by_flooring, by_rounding = (
+            pd.Series(whole_degrees(days["value_c"], days["unit"], floored=one), days.index).between(
+                days["low"], days["high"]
+            )
+            for one in (True, False)
+        )
+        if not by_flooring.all():
+            lines.append(
+                f"The {TARGETS[target].word}s at {icao} {stations[icao].city} are forecast as floored, but that gives "
+                f"the bin that paid in only {by_flooring.sum()} of {len(days)} results. Rounding gives it in "
+                f"{by_rounding.sum()}. The latest miss is on {days['date'][~by_flooring].max():%Y-%m-%d}."
+            )
+    return lines
 
 
 def health(
@@ -59,7 +85,8 @@ def health(
     by_station = _spans(observations, ["station"]).reindex(
         sorted({*forecasts["station"].unique(), *observations["station"].unique()})
     )
-    by_station["stale"] = ~(pd.Timestamp(now).tz_convert(None) - by_station["last"] <= STALE_OBSERVATION)
+    lateness = pd.to_timedelta([max(one.lateness for one in stations[icao].truths) for icao in by_station.index])
+    by_station["stale"] = ~(pd.Timestamp(now).tz_convert(None) - by_station["last"] <= STALE_OBSERVATION + lateness)
     rows = []
     for icao, row in by_station.to_dict("index").items():
         results = paid[paid["station"] == icao]
@@ -76,6 +103,7 @@ def health(
         "set_aside": _with_dates(records.set_aside[records.set_aside["station"].isin(shown)], ["date"])
         .sort_values(["date", "station"])
         .to_dict("records"),
+        "flooring_failures": flooring_failures(observations, records.results, stations),
         "coverage": _with_dates(cover.reset_index(), ["first", "last"]).to_dict("records"),
     }
 

@@ -51,6 +51,7 @@ def status(
     context: typer.Context,
     station: options.StationNames = None,
     venue: options.Venues = None,
+    target: options.Targets = None,
     check: Annotated[bool, typer.Option("--check", help="Ask each feed one small question.")] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -58,9 +59,8 @@ def status(
     from flows.commands.status import status
 
     workspace = workspace_of(context)
-    status(
-        workspace, [one.icao for one in workspace.stations.select(station or (), venue or ())], now(), check, as_json
-    )
+    shown = [one.icao for one in workspace.stations.select(station or (), venue or ())]
+    status(workspace, shown, now(), check, as_json, target or ())
 
 
 @app.command()

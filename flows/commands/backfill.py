@@ -60,7 +60,8 @@ def backfill(
     now, settings = clock(), workspace.settings
     if asked.first > min(asked.last, now.date()):
         raise InputError(f"--from {asked.first} must be no later than --to and than today.")
-    wanted = Wanted(workspace.fetched_stations(asked.stations, asked.venues), asked.first, asked.last, now, settings)
+    stations = workspace.fetched_stations(asked.stations, asked.venues, since=asked.first)
+    wanted = Wanted(stations, asked.first, asked.last, now, settings)
     sources = source_names(asked.sources, settings.sources, asked.venues)
     if not asked.dry_run:
         settle_stations(workspace.store, list(wanted.stations), now)

@@ -1,11 +1,15 @@
 """`emos status`."""
 
 import datetime as dt
+from collections.abc import Sequence
 from typing import Any
 
 from emos.core.errors import EmosError
+from emos.core.records import COLUMNS
+from emos.core.stations import Stations
+from emos.core.targets import TARGETS, TMAX
 from emos.report.formats import NOTHING, number, set_aside_lines
-from emos.report.health import health, settlements
+from emos.report.health import flooring_failures, health, settlements
 from flows.display.console import show, show_json, table
 from flows.workspace import Workspace
 from ingest.forecasts.sources import retired_sources
@@ -13,21 +17,32 @@ from ingest.store import Snapshot, issued, schema
 from ingest.store.records import IMPORTED_SUFFIX, load_history, read_reports
 
 
-def status(workspace: Workspace, shown: list[str], now: dt.datetime, check: bool, as_json: bool) -> None:
+def status(
+    workspace: Workspace, shown: list[str], now: dt.datetime, check: bool, as_json: bool, targets: Sequence[str] = ()
+) -> None:
     stations = workspace.stations
 
     def read(snapshot: Snapshot) -> dict[str, Any]:
         last_run, problems = issued.last_run(snapshot)
-        records = load_history(snapshot, stations)
-        content = health(records, settlements(records, stations), stations, now, shown, retired_sources(now))
-        fetched = snapshot.read(schema.FETCHED, ["source", "station"])
+        by_target = {name: _health(snapshot, stations, now, shown, name) for name in targets or [TMAX.name]}
+        fetched = set(snapshot.read(schema.FETCHED, ["source"])["source"].unique())
+        stale = [
+            name + f" ({TARGETS[target].word}s)" * (target != TMAX.name)
+            for target, found in by_target.items()
+            for name in _stale(found, fetched, workspace)
+        ]
+        content = {
+            part: [row | {"target": target} for target, found in by_target.items() for row in found[part]]
+            for part in ("sources", "stations", "set_aside", "coverage")
+        }
         return content | {
+            "flooring_failures": _flooring_failures(snapshot, stations, shown),
             "store": workspace.store_location,
             "rows": {name: snapshot.count(stored) for name, stored in schema.TABLES.items()},
             "last_run": last_run,
             "problems": problems,
             "days_resting_on_an_inferred_speci": _inferred_days(snapshot),
-            "stale": _stale(content, set(fetched["source"].unique()), workspace),
+            "stale": stale,
         }
 
     content = workspace.store.read(read)
@@ -41,6 +56,20 @@ def status(workspace: Workspace, shown: list[str], now: dt.datetime, check: bool
         raise EmosError(f"These contracts no longer hold: {', '.join(broken)}.")
     if content["stale"]:
         raise EmosError(f"The data is stale: {', '.join(content['stale'])}. `emos run` fetches what is new.")
+
+
+def _health(snapshot: Snapshot, stations: Stations, now: dt.datetime, shown: list[str], target: str) -> dict[str, Any]:
+    records = load_history(snapshot, stations, target=target)
+    return health(records, settlements(records, stations), stations, now, shown, retired_sources(now))
+
+
+def _flooring_failures(snapshot: Snapshot, stations: Stations, shown: list[str]) -> list[str]:
+    """Of both targets, whichever was asked for: the ticket trades both."""
+    observations, results = (
+        snapshot.read(table, list(COLUMNS[table.name]), stations=shown)
+        for table in (schema.OBSERVATIONS, schema.RESULTS)
+    )
+    return flooring_failures(observations, results, stations)
 
 
 def _stale(content: dict[str, Any], fetched: set[str], workspace: Workspace) -> list[str]:
@@ -78,7 +107,7 @@ def _check(workspace: Workspace) -> dict[str, str | None]:
     return check_feeds(Feeds(settings, http, utc_now), workspace.stations, source_names((), settings.sources))
 
 
-def _show(content: dict[str, Any]) -> None:
+def _show_records(content: dict[str, Any], target: str) -> None:
     def span(row: dict[str, Any]) -> list[str]:
         return [row["first"] or NOTHING, row["last"] or NOTHING, number(row["missing_days"], ",.0f")]
 
@@ -91,6 +120,7 @@ def _show(content: dict[str, Any]) -> None:
             "retired" if row["retired"] else "stale" * row["stale"],
         ]
         for row in content["sources"]
+        if row["target"] == target
     ]
     stations = [
         [
@@ -101,18 +131,30 @@ def _show(content: dict[str, Any]) -> None:
             "stale" * row["stale"],
         ]
         for row in content["stations"]
+        if row["target"] == target
     ]
-    show(f"Store: {content['store']}", "")
+    word = TARGETS[target].word
     if sources or stations:
         show(
-            table("Forecasts", ["Source", "Stations", "First", "Last", "Days\nmissing", "Newest\nrun", ""], sources),
             table(
-                "Observations",
+                f"Forecasts of the {word}",
+                ["Source", "Stations", "First", "Last", "Days\nmissing", "Newest\nrun", ""],
+                sources,
+            ),
+            table(
+                f"Observations of the {word}",
                 ["Station", "First", "Last", "Days\nmissing", "Results", "In the bin\nthat paid", ""],
                 stations,
             ),
         )
-    if apart := [row["source"] for row in content["sources"] if row["source"].endswith(IMPORTED_SUFFIX)]:
+
+
+def _show(content: dict[str, Any]) -> None:
+    show(f"Store: {content['store']}", "")
+    for target in TARGETS:
+        _show_records(content, target)
+    show(*content["flooring_failures"])
+    if apart := sorted({row["source"] for row in content["sources"] if row["source"].endswith(IMPORTED_SUFFIX)}):
         show(f"Imported under a feed's name, and kept apart from that feed: {', '.join(apart)}.")
     if days := content["days_resting_on_an_inferred_speci"]:
         show(f"On {days} archived days the highest report is off schedule and unlabelled, and was taken for a SPECI.")

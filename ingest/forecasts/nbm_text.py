@@ -12,9 +12,10 @@ import pandas as pd
 from emos.core.records import INSTANT
 from ingest.transport.answers import ContractError
 
-_COLUMNS = ["station", "runtime", "ftime", "txn", "xnd"]
+_COLUMNS = ["station", "runtime", "ftime", "txn", "xnd", "tmp"]
+_DEGREES = _COLUMNS[3:]
 _HEADER = re.compile(r"\s*(\w+)\s+NBM .*GUIDANCE\s+(\d\d?)/(\d\d?)/(20\d\d)\s+(\d\d)00 UTC")
-_ROWS = {"TXN": "txn", "N/X": "txn", "X/N": "txn", "TXNMN": "txn", "XND": "xnd", "TXNSD": "xnd"}
+_ROWS = {"TXN": "txn", "N/X": "txn", "X/N": "txn", "TXNMN": "txn", "XND": "xnd", "TXNSD": "xnd", "TMP": "tmp"}
 _CELL_WIDTH = 3
 _CELL = re.compile(r" *-?\d+")
 _HOURS = re.compile(r"\d{1,3}(?=(?:\d{3})*(?!\d))")
@@ -36,20 +37,20 @@ def parse_archive(body: bytes) -> pd.DataFrame:
     if any(len(line) != len(header) for line in lines) or (lines and not text.endswith("\n")):
         raise ContractError("a row is cut short, or runs into another")
     rows = pd.DataFrame(lines, columns=header, dtype=str).reindex(columns=_COLUMNS, fill_value="").astype(str)
-    for name, pattern in {"runtime": _TIME, "ftime": _TIME, "txn": _WHOLE_DEGREES, "xnd": _WHOLE_DEGREES}.items():
+    for name, pattern in ({"runtime": _TIME, "ftime": _TIME} | dict.fromkeys(_DEGREES, _WHOLE_DEGREES)).items():
         if len(odd := rows.loc[~rows[name].str.fullmatch(pattern), name]):
             raise ContractError(f"{name} is {odd.iloc[0]!r}")
     for name in ("runtime", "ftime"):
         rows[name] = pd.to_datetime(rows[name], format="ISO8601", utc=True, errors="coerce").astype(INSTANT)
     if not (rows["ftime"] - rows["runtime"]).between(dt.timedelta(0), _LONGEST_LEAD).all():
         raise ContractError("a time is impossible, or too far from its run")
-    return rows.assign(**{name: pd.to_numeric(rows[name]).astype(float) for name in ("txn", "xnd")})
+    return rows.assign(**{name: pd.to_numeric(rows[name]).astype(float) for name in _DEGREES})
 
 
 def parse_bulletin(body: bytes, codes: Collection[str]) -> pd.DataFrame:
     rows = [row for icao, run, block in _blocks(body, codes) for row in _rows(icao, run, block)]
     table = pd.DataFrame(rows, columns=_COLUMNS)
-    return table.astype({"runtime": INSTANT, "ftime": INSTANT, "txn": float, "xnd": float})
+    return table.astype({"runtime": INSTANT, "ftime": INSTANT} | dict.fromkeys(_DEGREES, "float64"))
 
 
 def _blocks(body: bytes, codes: Collection[str]) -> Iterator[tuple[str, dt.datetime, dict[str, str]]]:
@@ -62,7 +63,7 @@ def _blocks(body: bytes, codes: Collection[str]) -> Iterator[tuple[str, dt.datet
                 yield header[1], _run_of(header), block
             header, block = _HEADER.match(line), {}
             header = header if header and header[1] in codes else None
-        elif header and (label := _ROWS.get(word := line.split()[0], word)) in ("FHR", "txn", "xnd"):
+        elif header and (label := _ROWS.get(word := line.split()[0], word)) in ("FHR", *_DEGREES):
             if label in block:
                 raise ContractError(f"{header[1]} has two rows {word}")
             block[label] = line.rstrip().replace(word, " " * len(word), 1)
@@ -80,12 +81,12 @@ def _rows(icao: str, run: dt.datetime, block: dict[str, str]) -> Iterator[tuple[
     columns = {hours.end(): int(hours[0]) for hours in _HOURS.finditer(block.get("FHR", ""))}
     if any(later <= earlier for earlier, later in pairwise(columns.values())):
         raise ContractError(f"the hours of {icao} are out of order")
-    highs, spreads = (_cells(icao, block.get(name, ""), columns) for name in ("txn", "xnd"))
-    for end, degrees in highs.items():
+    extremes, spreads, temperatures = (_cells(icao, block.get(name, ""), columns) for name in _DEGREES)
+    for end in sorted({*extremes, *temperatures}):
         time = run + dt.timedelta(hours=columns[end])
-        if time.hour % 12:
+        if end in extremes and time.hour % 12:
             raise ContractError(f"{icao} has an extreme under {time:%H}z")
-        yield icao, run, time, degrees, spreads.get(end)
+        yield icao, run, time, extremes.get(end), spreads.get(end), temperatures.get(end)
 
 
 def _cells(icao: str, line: str, ends: Collection[int]) -> dict[int, int]:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Protocol
@@ -11,13 +12,24 @@ from pydantic import Field
 
 from emos.core.ladders import covers_once
 from emos.core.stations import Station
-from emos.core.targets import Target
+from emos.core.targets import TMAX, TMIN, Target
 from emos.core.truths import Counts
 from ingest.transport.answers import ContractError
 from ingest.transport.jobs import Cost, Feeds
 
 Price = Annotated[float, Field(ge=0, le=1)]
 Shares = Annotated[float, Field(ge=0)]
+
+TARGET_CALLED = {"highest": TMAX, "maximum": TMAX, "lowest": TMIN, "minimum": TMIN}
+_AN_EXTREME = re.compile(rf"\b({'|'.join(TARGET_CALLED)}) temperature", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Book:
+    """(price, size) levels, the best first."""
+
+    bids: list[tuple[float, float]] = field(default_factory=list)
+    asks: list[tuple[float, float]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,8 @@ class Bin:
     fee_rate: float = math.nan
     min_shares: float = math.nan
     tick: float = math.nan
+    # Where a listing holds the books, they need no request of their own.
+    listed_book: Book | ContractError | None = None
 
 
 @dataclass(frozen=True)
@@ -56,19 +70,12 @@ class Event:
 
 @dataclass(frozen=True)
 class Skipped:
-    """`slug` is None for what is no daily-high market at all."""
+    """`slug` is None for what is no market on a day's high or low."""
 
     slug: str | None
+    target: Target | None
     date: dt.date | None
     reason: str
-
-
-@dataclass(frozen=True)
-class Book:
-    """(price, size) levels, the best first."""
-
-    bids: list[tuple[float, float]] = field(default_factory=list)
-    asks: list[tuple[float, float]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -97,18 +104,21 @@ class Venue(Protocol):
     bins_per_event: int
     # As many past events as its rate limit lets a daily run fetch in about seven minutes.
     events_per_run: int
+    # It listed no low before this date.
+    lows_since: dt.date
 
-    def spelled(self, slug: str) -> str:
-        """A slug from `stations.yaml`, in the letter case that the venue uses."""
+    def spelled(self, slug: str, target: Target = TMAX) -> str:
+        """A slug from `stations.yaml`, as the venue writes it for that target's events."""
 
     def listing_cost(self, stations: int) -> Cost: ...
 
     def events(
-        self, feeds: Feeds, slugs: Sequence[str], first: dt.date, last: dt.date, *, settled: bool
-    ) -> list[Event | Skipped]: ...
+        self, feeds: Feeds, slugs: Sequence[str], target: Target, first: dt.date, last: dt.date, *, settled: bool
+    ) -> list[Event | Skipped]:
+        """At least those of these slugs and this target."""
 
-    def books(self, feeds: Feeds, tokens: Sequence[str]) -> dict[str, Book | ContractError]:
-        """One book that cannot be read does not stop the others."""
+    def books(self, feeds: Feeds, bins: Sequence[Bin]) -> dict[str, Book | ContractError]:
+        """By token. One book that cannot be read does not stop the others."""
 
     def history(self, feeds: Feeds, event: Event, token: str, start: dt.datetime, end: dt.datetime) -> list[Quote]:
         """Hourly quotes, each stamped with the time at which it was known."""
@@ -120,6 +130,16 @@ def whole_ladder(bins: Sequence[Bin]) -> tuple[Bin, ...]:
     if not ordered or not covers_once(ends[:, 0], ends[:, 1], np.zeros(len(ends), int)).all():
         raise UnusableError("its bins do not cover every degree once")
     return ordered
+
+
+def require_rule_for(target: Target, rule: str) -> None:
+    """An event's name says which target it is, and its rule must say the same and nothing else."""
+    if {TARGET_CALLED[word.lower()] for word in _AN_EXTREME.findall(rule)} != {target}:
+        raise UnusableError(f"its rule does not say that it is on the day's {target.word}")
+
+
+def title_of(event: Event | Skipped) -> str:
+    return f"{event.slug}{' (low)' * (event.target == TMIN)} on {event.date or 'an unknown date'}"
 
 
 def conflict(event: Event, venue: str, stations: Sequence[Station]) -> str | None:

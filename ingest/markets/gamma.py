@@ -1,4 +1,4 @@
-"""Reading Polymarket's events: station, unit, rule and bins, or the reason for leaving one out."""
+"""Reading Polymarket's events: target, station, unit, rule and bins, or the reason for leaving one out."""
 
 import datetime as dt
 import json
@@ -8,12 +8,24 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from emos.core.targets import TMAX
+from emos.core.targets import TMAX, TMIN, Target
 from emos.core.truths import Counts
-from ingest.markets.events import Bin, Event, Price, Shares, Skipped, UnusableError, month_number, whole_ladder
+from ingest.markets.events import (
+    TARGET_CALLED,
+    Bin,
+    Event,
+    Price,
+    Shares,
+    Skipped,
+    UnusableError,
+    month_number,
+    require_rule_for,
+    whole_ladder,
+)
+from ingest.observations import hong_kong
 from ingest.transport.answers import CamelContract, ContractError
 
-_SLUG = re.compile(r"highest-temperature-in-(?P<city>.+?)-on-(?P<when>.*)")
+_SLUG = re.compile(r"(?P<extreme>highest|lowest)-temperature-in-(?P<city>.+?)-on-(?P<when>.*)")
 _WHEN = re.compile(r"(?P<month>[a-z]+)-(?P<day>[0-9]{1,2})(?:-(?P<year>20[0-9]{2}))?(?:-[0-9]+)*")
 _OLD_SLUGS = {"new-york-city": "nyc"}
 _LABEL = re.compile(
@@ -21,12 +33,13 @@ _LABEL = re.compile(
     r"(?: or (?P<end>below|lower|higher|above))?"
 )
 _ROUTINE_ONLY = "begins with SPECI is a special observation and does not count"
-# Each resolution source's address, which names the station, and the words of the rule that we know.
-_RULES: tuple[tuple[re.Pattern[str], str, Counts], ...] = (
-    (re.compile(r"aviationweather\.gov/api/data/metar\?\S*?ids=([^&\s]*\w)"), _ROUTINE_ONLY, "routine_reports"),
-    (re.compile(r"weather\.gov/wrh/timeseries\?site=(\w+)"), "highest", "all_reports"),
-    (re.compile(r"wunderground\.com/history/daily/\S*/([A-Z][A-Z0-9]{3})\b"), "highest", "all_reports"),
+# Each resolution source's address, which names the station, and what counts there.
+_RULES: tuple[tuple[re.Pattern[str], Counts], ...] = (
+    (re.compile(r"aviationweather\.gov/api/data/metar\?\S*?ids=([^&\s]*\w)"), "routine_reports"),
+    (re.compile(r"weather\.gov/wrh/timeseries\?site=(\w+)"), "all_reports"),
+    (re.compile(r"wunderground\.com/history/daily/\S*/([A-Z][A-Z0-9]{3})\b"), "all_reports"),
 )
+_EXTRACT_COLUMN = {TMAX: "Absolute Daily Max", TMIN: "Absolute Daily Min"}
 
 # Gamma puts some arrays inside strings.
 _Unwrapped = BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value or [])
@@ -70,18 +83,18 @@ class _Event(_Described):
 def parse_event(answer: dict[str, Any]) -> Event | Skipped:
     named = _SLUG.fullmatch(str(answer.get("slug")))
     if not named:
-        return Skipped(None, None, f"{answer.get('slug')} is a duplicate, a trial or no daily-high market")
-    city, date = _OLD_SLUGS.get(named["city"], named["city"]), None
+        return Skipped(None, None, None, f"{answer.get('slug')} is a duplicate, a trial or on no day's high or low")
+    city, target, date = _OLD_SLUGS.get(named["city"], named["city"]), TARGET_CALLED[named["extreme"]], None
     try:
         date = _date(_Dated.of(answer), named["when"])
         event = _Event.of(answer)
         # A V2 event can have one more market, which pays if there is no temperature at all.
         markets = [market for market in event.markets or [] if not market.neg_risk_other]
-        icao, counts = _rule([event, *markets[:1]])
+        icao, counts = _rule([event, *markets[:1]], target)
         unit, bins = _ladder(markets)
     except (UnusableError, ContractError) as error:
-        return Skipped(city, date, str(error))
-    return Event(city, TMAX, date, icao, unit, counts, bins, protocol=2 if markets[0].version == "v2" else 1)
+        return Skipped(city, target, date, str(error))
+    return Event(city, target, date, icao, unit, counts, bins, protocol=2 if markets[0].version == "v2" else 1)
 
 
 def parse_label(label: str) -> tuple[float, float, str]:
@@ -114,20 +127,29 @@ def _date(event: _Dated, when: str) -> dt.date:
         raise UnusableError("its date cannot be read") from None
 
 
-def _rule(parts: list[_Described]) -> tuple[str, Counts]:
+def _rule(parts: list[_Described], target: Target) -> tuple[str, Counts]:
     text = " ".join(" ".join(f"{part.resolution_source or ''} {part.description or ''}" for part in parts).split())
     if "Hong Kong Observatory" in text:
-        raise UnusableError("it settles on the Hong Kong Observatory's readings, not on an airport's METARs")
-    stations = sorted({icao.upper() for address, _, _ in _RULES for icao in address.findall(text)})
+        return _observatorys_rule(text, target)
+    stations = sorted({icao.upper() for address, _ in _RULES for icao in address.findall(text)})
     if not stations:
         raise UnusableError("its resolution source is unknown, and may not be an airport's METARs")
     if len(stations) > 1 or not re.fullmatch("[A-Z0-9]{4}", stations[0]):
         raise UnusableError(f"its rule does not name one station: {', '.join(stations):.60}")
-    words, counts = next((words, counts) for address, words, counts in _RULES if address.search(text))
+    counts = next(counts for address, counts in _RULES if address.search(text))
     # The current rule names an older source as its fallback, and must never be taken for that source's rule.
-    if words not in text or (counts == "all_reports" and _ROUTINE_ONLY in text):
+    if (counts == "routine_reports") != (_ROUTINE_ONLY in text):
         raise UnusableError("the wording of its rule is unknown")
+    require_rule_for(target, text)
     return stations[0], counts
+
+
+def _observatorys_rule(text: str, target: Target) -> tuple[str, Counts]:
+    columns = {one for one, column in _EXTRACT_COLUMN.items() if column in text}
+    if columns != {target} or "Daily Extract" not in text or any(address.search(text) for address, _ in _RULES):
+        raise UnusableError("the wording of its rule is unknown")
+    require_rule_for(target, text)
+    return hong_kong.STATION, "daily_extract"
 
 
 def _ladder(markets: list[_Market]) -> tuple[str, tuple[Bin, ...]]:

@@ -2,13 +2,16 @@
 
 import datetime as dt
 import math
+import re
 from collections.abc import Sequence
-from itertools import groupby, product
+from dataclasses import replace
+from itertools import product
 from typing import Annotated, Any
 
 from pydantic import AliasChoices, BeforeValidator, Field
 
-from ingest.markets.events import Book, Event, Price, Quote, Shares, Skipped
+from emos.core.targets import TMAX, Target
+from ingest.markets.events import Bin, Book, Event, Price, Quote, Shares, Skipped
 from ingest.markets.kalshi_events import Tickers, parse_events
 from ingest.markets.paging import pages
 from ingest.transport.answers import Contract, ContractError, UnixSeconds
@@ -19,6 +22,8 @@ SERVICE = Service("Kalshi", concurrency=2, windows=((4, 1),))
 
 _HOUR = dt.timedelta(hours=1)
 _MONTHS = "JANFEBMARAPRMAYJUNJULAUGSEPOCTNOVDEC"
+# A series of lows is named after that of the highs, but for these.
+_LOW_SERIES = {"KXHIGHNY": "KXLOWTNYC"}
 
 _Size = Annotated[Shares | None, BeforeValidator(lambda value: value or None)]
 
@@ -54,15 +59,17 @@ class Kalshi:
     name = "kalshi"
     bins_per_event = 6
     events_per_run = 240
+    lows_since = dt.date(2025, 12, 13)
 
-    def spelled(self, slug: str) -> str:
-        return slug.upper()
+    def spelled(self, slug: str, target: Target = TMAX) -> str:
+        series = slug.upper()
+        return series if target == TMAX else _LOW_SERIES.get(series, re.sub("^KXHIGHT?", "KXLOWT", series))
 
     def listing_cost(self, stations: int) -> Cost:
         return Cost(2 * stations, 17_000 * stations)
 
     def events(
-        self, feeds: Feeds, slugs: Sequence[str], first: dt.date, last: dt.date, *, settled: bool
+        self, feeds: Feeds, slugs: Sequence[str], target: Target, first: dt.date, last: dt.date, *, settled: bool
     ) -> list[Event | Skipped]:
         days = [first + ONE_DAY * day for day in range((last - first).days + 1)] if settled else [None]
         events: list[Event | Skipped] = []
@@ -70,19 +77,12 @@ class Kalshi:
             try:
                 events += _settled(feeds, slug, day) if day else _open(feeds, slug)
             except (ContractError, RefusedError) as error:
-                events.append(Skipped(slug, day, str(error)))
+                events.append(Skipped(slug, target, day, str(error)))
         return events
 
-    def books(self, feeds: Feeds, tokens: Sequence[str]) -> dict[str, Book | ContractError]:
+    def books(self, feeds: Feeds, bins: Sequence[Bin]) -> dict[str, Book | ContractError]:
         """The best bid and ask, which is what a listing holds."""
-        books: dict[str, Book | ContractError] = {}
-        for event, its_tokens in groupby(tokens, lambda token: "-".join(token.split("-")[:2])):
-            try:
-                markets = _markets(feeds, "markets", event_ticker=event)
-                books |= {Tickers.of(market).ticker: parse_book(market) for market in markets}
-            except ContractError as error:
-                books |= dict.fromkeys(its_tokens, error)
-        return books
+        return {one.token: one.listed_book for one in bins if one.listed_book}
 
     def history(self, feeds: Feeds, event: Event, token: str, start: dt.datetime, end: dt.datetime) -> list[Quote]:
         query = {"start_ts": int(start.timestamp()), "end_ts": int(end.timestamp()), "period_interval": 60}
@@ -121,7 +121,19 @@ def _markets(feeds: Feeds, path: str, **query: str) -> list[dict[str, Any]]:
 
 
 def _open(feeds: Feeds, slug: str) -> list[Event | Skipped]:
-    return parse_events(_markets(feeds, "markets", series_ticker=slug, status="open"))
+    markets = _markets(feeds, "markets", series_ticker=slug, status="open")
+    by_ticker = {Tickers.of(market).ticker: market for market in markets}
+
+    def with_book(one: Bin) -> Bin:
+        try:
+            return replace(one, listed_book=parse_book(by_ticker[one.token]))
+        except ContractError as error:
+            return replace(one, listed_book=error)
+
+    return [
+        replace(event, bins=tuple(map(with_book, event.bins))) if isinstance(event, Event) else event
+        for event in parse_events(markets)
+    ]
 
 
 def _settled(feeds: Feeds, slug: str, day: dt.date) -> list[Event | Skipped]:

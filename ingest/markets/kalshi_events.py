@@ -1,15 +1,26 @@
-"""Reading Kalshi's events: station, bins and settled value, or the reason for leaving one out."""
+"""Reading Kalshi's events: target, station, bins and settled value, or the reason for leaving one out."""
 
 import datetime as dt
 import math
 import re
 from typing import Any
 
-from emos.core.targets import TMAX
-from ingest.markets.events import Bin, Event, Price, Skipped, UnusableError, month_number, whole_ladder
+from emos.core.targets import TMAX, TMIN, Target
+from ingest.markets.events import (
+    Bin,
+    Event,
+    Price,
+    Skipped,
+    UnusableError,
+    month_number,
+    require_rule_for,
+    whole_ladder,
+)
 from ingest.transport.answers import Contract, ContractError
 
-_EVENT_TICKER = re.compile(r"(?:KX)?(?P<series>HIGH[A-Z]+)-(?P<year>\d\d)(?P<month>[A-Z]{3})(?P<day>\d\d)")
+_EVENT_TICKER = re.compile(
+    r"(?:KX)?(?P<series>(?P<extreme>HIGH|LOW)[A-Z]+)-(?P<year>\d\d)(?P<month>[A-Z]{3})(?P<day>\d\d)"
+)
 _SOURCE = re.compile("Climatological Report|Daily Climate Report|Weather Company")
 _REPORT_CODE = re.compile(r"\bCLI([A-Z]{3})\b")
 # Older rules name the place and not its report.
@@ -85,12 +96,13 @@ def parse_sub_title(title: str) -> tuple[float, float]:
     return -math.inf if found["end"] == "below" else low, math.inf if found["end"] == "above" else high
 
 
-def station_of(answer: dict[str, Any]) -> str:
+def station_of(answer: dict[str, Any], target: Target = TMAX) -> str:
     """Series titles can be wrong, so only the rules count."""
     rules = _Rules.of(answer)
     text = f"{rules.rules_primary} {rules.rules_secondary}"
-    if not _SOURCE.search(text) or "celsius" in text.lower() or re.search("minimum|lowest", rules.rules_primary or ""):
+    if not _SOURCE.search(text) or "celsius" in text.lower():
         raise UnusableError("the wording of its rule is unknown")
+    require_rule_for(target, rules.rules_primary or "")
     stations = {f"K{code}" for code in _REPORT_CODE.findall(text)}
     stations |= {icao for place, icao in _PLACES.items() if place in text}
     if len(stations) != 1:
@@ -101,20 +113,20 @@ def station_of(answer: dict[str, Any]) -> str:
 def _event(ticker: str, markets: list[dict[str, Any]]) -> Event | Skipped:
     named = _EVENT_TICKER.fullmatch(ticker)
     if not named:
-        return Skipped(None, None, f"{ticker} is no daily-high event")
-    slug = f"KX{named['series']}"
+        return Skipped(None, None, None, f"{ticker} is on no day's high or low")
+    slug, target = f"KX{named['series']}", TMAX if named["extreme"] == "HIGH" else TMIN
     try:
         date = dt.date(2000 + int(named["year"]), month_number(named["month"]), int(named["day"]))
     except ValueError:
-        return Skipped(slug, None, f"the date in {ticker} cannot be read")
+        return Skipped(slug, target, None, f"the date in {ticker} cannot be read")
     try:
         bins = [parse_bin(market) for market in markets]
-        if len(stations := {station_of(market) for market in markets}) > 1:
+        if len(stations := {station_of(market, target) for market in markets}) > 1:
             raise UnusableError(f"its rules name several stations: {', '.join(sorted(stations))}")
         ladder = whole_ladder(bins)
     except (UnusableError, ContractError) as error:
-        return Skipped(slug, date, str(error))
-    return Event(slug, TMAX, date, stations.pop(), "F", "climate_report", ladder, _settled_value(markets, bins))
+        return Skipped(slug, target, date, str(error))
+    return Event(slug, target, date, stations.pop(), "F", "climate_report", ladder, _settled_value(markets, bins))
 
 
 def _settled_value(markets: list[dict[str, Any]], bins: list[Bin]) -> float:

@@ -5,15 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from emos.core.stations import Station
-from ingest.markets.events import Event, Skipped, Venue, conflict
+from emos.core.targets import Target
+from ingest.markets.events import Event, Skipped, Venue, conflict, title_of
 from ingest.transport.jobs import NOTE
 
 
 @dataclass(frozen=True)
 class Listing:
-    """What a venue lists from `first` to `last`, for the `wanted` among the `known` stations."""
+    """One target's events that a venue lists from `first` to `last`, for the `wanted` among the `known` stations."""
 
     venue: Venue
+    target: Target
     wanted: Sequence[Station]
     known: Mapping[str, Station]
     first: dt.date
@@ -27,7 +29,7 @@ class Listing:
         for event in events:
             reason = event.reason if isinstance(event, Skipped) else self._objection(event, events)
             if reason:
-                problems.append(f"{event.slug} on {event.date or 'an unknown date'} is left out: {reason}")
+                problems.append(f"{title_of(event)} is left out: {reason}")
             elif isinstance(event, Event):
                 usable.append(event)
                 problems += self._notes(event)
@@ -54,7 +56,7 @@ class Listing:
 
     def _slug(self, station: Station) -> str | None:
         market = station.markets.get(self.venue.name)
-        return self.venue.spelled(market.slug) if market else None
+        return self.venue.spelled(market.slug, self.target) if market else None
 
     def _under(self, slug: str | None) -> list[Event | Skipped]:
         return [one for one in self.listed if one.slug == slug and self.first <= (one.date or self.first) <= self.last]
@@ -72,12 +74,13 @@ class Listing:
         return None
 
     def _notes(self, event: Event) -> list[str]:
-        stored = f"{NOTE}{self.venue.name}'s {event.slug} on {event.date} settles on {event.icao}, and is stored there."
+        stored = f"{NOTE}{self.venue.name}'s {title_of(event)} settles on {event.icao}, and is stored there."
         if self._has_moved(event):
+            slug = self.venue.spelled(self.asked_for(event)[0].markets[self.venue.name].slug)
             rule = f"{{from: {event.date}, unit: {event.unit}, counts: {event.counts}}}"
             return [
                 f"{stored} To forecast it, give {event.icao} `fetch: true` and `markets: {{{self.venue.name}: "
-                f"{{slug: {event.slug}, rules: [{rule}]}}}}` in stations.yaml, and end the other station's rule."
+                f"{{slug: {slug}, rules: [{rule}]}}}}` in stations.yaml, and end the other station's rule."
             ]
         if all(station.icao != event.icao for station in self.wanted):
             return [

@@ -4,7 +4,8 @@ import datetime as dt
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ingest.markets.events import Book, Event, Price, Quote, Shares, Skipped
+from emos.core.targets import TMAX, TMIN, Target
+from ingest.markets.events import Bin, Book, Event, Price, Quote, Shares, Skipped
 from ingest.markets.gamma import parse_event
 from ingest.markets.paging import pages
 from ingest.transport.answers import Contract, ContractError, UnixSeconds, listed
@@ -16,8 +17,11 @@ CLOB = Service("Polymarket CLOB", concurrency=8, windows=((400, 10),))
 DATA_API = Service("Polymarket data API", concurrency=4, windows=((150, 10),))
 
 # The narrowest tag that events of each period carry.
-_TAGS = ((dt.date(2026, 4, 17), 104596), (dt.date(2026, 1, 3), 103040), (dt.date.min, 84))
-_BOOKS_PER_REQUEST = 200
+_TAGS = {
+    target: ((dt.date(2026, 4, 17), own_tag), (dt.date(2026, 1, 3), 103040), (dt.date.min, 84))
+    for target, own_tag in ((TMAX, 104596), (TMIN, 104597))
+}
+_BOOKS_PER_REQUEST = 500
 # The newer history keeps half-hourly points for 90 days, and three-hourly ones for good.
 _FINE_HISTORY = dt.timedelta(days=85)
 
@@ -69,8 +73,10 @@ class Polymarket:
     name = "polymarket"
     bins_per_event = 11
     events_per_run = 560
+    # Its first low is not known. The tag for highs and lows together is no older.
+    lows_since = dt.date(2025, 12, 31)
 
-    def spelled(self, slug: str) -> str:
+    def spelled(self, slug: str, target: Target = TMAX) -> str:
         return slug.lower()
 
     def listing_cost(self, stations: int) -> Cost:
@@ -78,15 +84,15 @@ class Polymarket:
         return Cost(1, 400_000)
 
     def events(
-        self, feeds: Feeds, slugs: Sequence[str], first: dt.date, last: dt.date, *, settled: bool
+        self, feeds: Feeds, slugs: Sequence[str], target: Target, first: dt.date, last: dt.date, *, settled: bool
     ) -> list[Event | Skipped]:
-        return [parse_event(event) for event in listing(feeds, first, last, settled)]
+        return [parse_event(event) for event in listing(feeds, first, last, settled, target)]
 
-    def books(self, feeds: Feeds, tokens: Sequence[str]) -> dict[str, Book | ContractError]:
+    def books(self, feeds: Feeds, bins: Sequence[Bin]) -> dict[str, Book | ContractError]:
         books: dict[str, Book | ContractError] = {}
-        for part in chunks(tokens, _BOOKS_PER_REQUEST):
+        for part in chunks(bins, _BOOKS_PER_REQUEST):
             answer = feeds.http.json(
-                CLOB, f"{feeds.settings.clob_url}/books", post=[{"token_id": token} for token in part]
+                CLOB, f"{feeds.settings.clob_url}/books", post=[{"token_id": one.token} for one in part]
             )
             for book in listed(answer):
                 token = _Asset.of(book).asset_id
@@ -111,9 +117,11 @@ class Polymarket:
         return quotes or _newer_history(feeds, token, start, end)
 
 
-def listing(feeds: Feeds, first: dt.date, last: dt.date, settled: bool) -> Iterator[dict[str, Any]]:
+def listing(
+    feeds: Feeds, first: dt.date, last: dt.date, settled: bool, target: Target = TMAX
+) -> Iterator[dict[str, Any]]:
     query = {
-        "tag_id": next(tag for since, tag in _TAGS if first >= since),
+        "tag_id": next(tag for since, tag in _TAGS[target] if first >= since),
         "closed": str(settled).lower(),
         "end_date_min": f"{midnight(first):%Y-%m-%dT%H:%M:%SZ}",
         "end_date_max": f"{midnight(last) + ONE_DAY:%Y-%m-%dT%H:%M:%SZ}",

@@ -4,12 +4,14 @@ import datetime as dt
 import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 
 import pandas as pd
 
 from emos.core.stations import Station
-from ingest.markets.events import Book, Event, Quote, Venue
+from emos.core.targets import TARGETS, TMAX, Target
+from ingest.markets.events import Book, Event, Quote, Venue, title_of
 from ingest.markets.kalshi import Kalshi
 from ingest.markets.matching import Listing
 from ingest.markets.polymarket import Polymarket
@@ -27,84 +29,128 @@ _HISTORY_BYTES = 3_000
 _LATER_SHARE = 1 / 3
 
 
+@dataclass(frozen=True)
+class _Line:
+    """One venue's events on one target. Every market has highs, but only some have lows."""
+
+    venue: Venue
+    target: Target
+
+    @property
+    def is_optional(self) -> bool:
+        return self.target != TMAX
+
+    @property
+    def history_mark(self) -> str:
+        """The ledger's name for its days whose results and prices are stored."""
+        return f"{self.venue.name}/{self.target.name}" if self.is_optional else self.venue.name
+
+    @property
+    def books_mark(self) -> str:
+        return f"{self.history_mark}/books"
+
+    def slug(self, station: Station) -> str:
+        return self.venue.spelled(station.markets[self.venue.name].slug, self.target)
+
+    def hole_label(self, station: Station) -> str:
+        """What a hole is recorded under. An event that one slug lacks, another may have."""
+        return f"history {self.slug(station)}"
+
+    def may_list(self, station: Station, day: dt.date) -> bool:
+        market = station.markets.get(self.venue.name)
+        return bool(market and market.rule_on(day)) and (not self.is_optional or day >= self.venue.lows_since)
+
+    def listing(
+        self, stations: Sequence[Station], first: dt.date, last: dt.date, feeds: Feeds, *, settled: bool
+    ) -> Listing:
+        slugs = list(dict.fromkeys(map(self.slug, stations)))
+        listed = self.venue.events(feeds, slugs, self.target, first, last, settled=settled)
+        ours = [event for event in listed if event.target == self.target]
+        return Listing(self.venue, self.target, stations, feeds.stations, first, last, ours)
+
+
+_Missing = list[tuple[_Line, dt.date, Station]]
+
+
 def plan_books(venue: Venue, wanted: Wanted) -> list[Job]:
+    """A job for each target, so that a fault in the lows' listing does not cost the highs' books."""
     stations = [station for station in wanted.stations if venue.name in station.markets]
-    return (
-        [Job(venue.name, f"{venue.name} books", venue.listing_cost(len(stations)), partial(_books, venue, stations))]
+    return [
+        Job(venue.name, f"{venue.name} books", venue.listing_cost(len(stations)), partial(_books, line, stations))
+        for line in _lines(venue)
         if stations
-        else []
-    )
+    ]
 
 
 def plan_history(venue: Venue, wanted: Wanted, ledger: Ledger) -> list[Job]:
-    """Newest first, so that a run which is cut short leaves the most useful days."""
+    """Highs before lows and newest first, so that a run which is cut short leaves the most useful days."""
     missing = [
-        (day, one)
+        (line, day, one)
+        for line in _lines(venue)
         for day in reversed(wanted.days())
         for one in wanted.stations
-        if venue.name in one.markets
-        and one.markets[venue.name].rule_on(day)
+        if line.may_list(one, day)
         and day < one.today(wanted.now)
-        and ledger.needs(venue.name, one.icao, midnight(day), _label(venue, one))
+        and ledger.needs(line.history_mark, one.icao, midnight(day), line.hole_label(one))
     ]
-    by_day: dict[dt.date, list[Station]] = {}
-    for day, station in _daily_share(venue, missing, wanted, ledger) if wanted.live else missing:
-        by_day.setdefault(day, []).append(station)
+    by_day: dict[tuple[_Line, dt.date], list[Station]] = {}
+    for line, day, station in _daily_share(venue, missing, wanted, ledger) if wanted.live else missing:
+        by_day.setdefault((line, day), []).append(station)
     jobs = []
-    for day, needed in by_day.items():
+    for (line, day), needed in by_day.items():
         requests = len(needed) * venue.bins_per_event
         cost = venue.listing_cost(len(needed)) + Cost(requests, requests * _HISTORY_BYTES)
-        jobs.append(Job(venue.name, f"{venue.name} history", cost, partial(_history, venue, needed, day)))
+        jobs.append(Job(venue.name, f"{venue.name} history", cost, partial(_history, line, needed, day)))
     return jobs
 
 
-def _daily_share(
-    venue: Venue, missing: list[tuple[dt.date, Station]], wanted: Wanted, ledger: Ledger
-) -> list[tuple[dt.date, Station]]:
-    """Every day since a book was first saved and, within the venue's limit, the past that the pool learns from."""
+def _lines(venue: Venue) -> list[_Line]:
+    return [_Line(venue, target) for target in TARGETS.values()]
+
+
+def _daily_share(venue: Venue, missing: _Missing, wanted: Wanted, ledger: Ledger) -> _Missing:
+    """Every day since a book was first saved and, within the venue's limit, the past that the pool learns from.
+
+    The past of a station's lows waits until one has been seen listed, and an earlier run has fetched highs there.
+    """
     days = wanted.settings.price_history_days
     awaited, past = [], []
-    older_days = {one.icao: math.ceil(days * _LATER_SHARE) for _, one in missing if ledger.times(venue.name, one.icao)}
-    for day, station in missing:
-        if any(time <= midnight(day) for time in ledger.times(f"{venue.name}/books", station.icao)):
-            awaited.append((day, station))
+    older_days = {
+        (line, one.icao): math.ceil(days * _LATER_SHARE)
+        for line, _, one in missing
+        if ledger.times(line.history_mark, one.icao)
+    }
+    for event in missing:
+        line, day, station = event
+        booked = ledger.times(line.books_mark, station.icao)
+        if any(time <= midnight(day) for time in booked):
+            awaited.append(event)
+        elif line.is_optional and not (booked and ledger.times(venue.name, station.icao)):
+            continue
         elif (wanted.now.date() - day).days <= days and days:
-            past.append((day, station))
-        elif older_days.get(station.icao):
-            older_days[station.icao] -= 1
-            past.append((day, station))
+            past.append(event)
+        elif older_days.get((line, station.icao)):
+            older_days[line, station.icao] -= 1
+            past.append(event)
     return awaited + past[: venue.events_per_run]
 
 
-def _label(venue: Venue, station: Station) -> str:
-    """What a hole is recorded under. An event that one slug lacks, another may have."""
-    return f"history {venue.spelled(station.markets[venue.name].slug)}"
-
-
-def _listing(
-    venue: Venue, stations: Sequence[Station], first: dt.date, last: dt.date, feeds: Feeds, *, settled: bool
-) -> Listing:
-    slugs = list(dict.fromkeys(venue.spelled(station.markets[venue.name].slug) for station in stations))
-    listed = venue.events(feeds, slugs, first, last, settled=settled)
-    return Listing(venue, stations, feeds.stations, first, last, listed)
-
-
-def _books(venue: Venue, stations: list[Station], feeds: Feeds, batch: Batch) -> None:
-    today = feeds.clock().date()
-    listing = _listing(venue, stations, today - ONE_DAY, today + _LISTED_DAYS_AHEAD * ONE_DAY, feeds, settled=False)
+def _books(line: _Line, stations: list[Station], feeds: Feeds, batch: Batch) -> None:
+    venue, today = line.venue, feeds.clock().date()
+    listing = line.listing(stations, today - ONE_DAY, today + _LISTED_DAYS_AHEAD * ONE_DAY, feeds, settled=False)
     events = listing.usable(batch.problems)
     batch.problems += [
         listing.absence(station, "in the coming days")
         for station in listing.unlisted()
-        if station.markets[venue.name].rule_on(station.today(feeds.clock()))
+        if not line.is_optional and line.may_list(station, station.today(feeds.clock()))
     ]
-    books = venue.books(feeds, [one.token for event in events for one in event.bins])
+    books = venue.books(feeds, [one for event in events for one in event.bins])
     now = feeds.clock()
     prices, levels, contracts = [], [], []
     for event in events:
         for one in event.bins:
             if isinstance(book := books.get(one.token, Book()), ContractError):
-                batch.problems.append(f"a book of {event.slug} on {event.date} is left out: {book}")
+                batch.problems.append(f"a book of {title_of(event)} is left out: {book}")
                 book = Book()
             listed = _row(venue, event, one.low, one.high)
             contracts.append(listed | {"yes_id": one.token, "no_id": one.no_token, "tick": one.tick})
@@ -117,7 +163,7 @@ def _books(venue: Venue, stations: list[Station], feeds: Feeds, batch: Batch) ->
     batch.add(schema.PRICES, pd.DataFrame(prices))
     batch.add(schema.BOOKS, pd.DataFrame(levels))
     batch.add(schema.CONTRACTS, pd.DataFrame(contracts))
-    batch.mark(f"{venue.name}/books", "books", [(event.icao, midnight(event.date), True) for event in events], now)
+    batch.mark(line.books_mark, "books", [(event.icao, midnight(event.date), True) for event in events], now)
 
 
 def _top_of(book: Book, now: dt.datetime) -> dict[str, object]:
@@ -125,13 +171,13 @@ def _top_of(book: Book, now: dt.datetime) -> dict[str, object]:
     return vars(Quote.between(now, bid, ask)) | {"bid_size": bid_size, "ask_size": ask_size}
 
 
-def _history(venue: Venue, stations: list[Station], day: dt.date, feeds: Feeds, batch: Batch) -> None:
-    listing = _listing(venue, stations, day, day, feeds, settled=True)
+def _history(line: _Line, stations: list[Station], day: dt.date, feeds: Feeds, batch: Batch) -> None:
+    listing = line.listing(stations, day, day, feeds, settled=True)
     for event in listing.usable(batch.problems):
         try:
-            if _add_settled(venue, event, feeds, batch):
+            if _add_settled(line.venue, event, feeds, batch):
                 codes = sorted({event.icao, *(station.icao for station in listing.asked_for(event))})
-                batch.mark(venue.name, "history", [(icao, midnight(day), True) for icao in codes], feeds.clock())
+                batch.mark(line.history_mark, "history", [(icao, midnight(day), True) for icao in codes], feeds.clock())
         except QuotaError:
             raise
         except FeedError as error:
@@ -139,10 +185,13 @@ def _history(venue: Venue, stations: list[Station], day: dt.date, feeds: Feeds, 
     if not (unlisted := listing.unlisted()):
         return
     # An event that is still open will settle later.
-    for station in _listing(venue, unlisted, day, day, feeds, settled=False).unlisted():
-        batch.problems.append(listing.absence(station, f"on {day}"))
+    for station in line.listing(unlisted, day, day, feeds, settled=False).unlisted():
+        if not line.is_optional:
+            batch.problems.append(listing.absence(station, f"on {day}"))
         if not listing.other_slug(station):
-            batch.mark(venue.name, _label(venue, station), [(station.icao, midnight(day), False)], feeds.clock())
+            batch.mark(
+                line.history_mark, line.hole_label(station), [(station.icao, midnight(day), False)], feeds.clock()
+            )
 
 
 def _add_settled(venue: Venue, event: Event, feeds: Feeds, batch: Batch) -> bool:

@@ -1,4 +1,4 @@
-"""The daily climate report's maximum, over the local standard-time day, from IEM's archive."""
+"""The daily climate report's high and low, over the local standard-time day, from IEM's archive."""
 
 import datetime as dt
 from functools import partial
@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from emos.core.records import DATE, INSTANT
 from emos.core.stations import Station
-from emos.core.targets import TMAX
+from emos.core.targets import TMAX, TMIN
 from emos.core.timeline import instants
 from emos.core.truths import CLIMATE_REPORT
 from emos.core.units import is_impossible, to_celsius
@@ -28,15 +28,15 @@ def _issue_time(product: Any) -> dt.datetime:
 
 
 class _Day(Contract):
-    """`high` is "M" where the report has none."""
+    """A temperature is "M" where the report has none."""
 
     station: str
     high: float | str | None
+    low: float | str | None = None
 
 
-class _Measured(Contract):
+class _Dated(Contract):
     valid: Instant
-    high: float
     issued: Annotated[Instant, BeforeValidator(_issue_time)] = Field(alias="product")
 
 
@@ -58,7 +58,7 @@ def fetch(station: Station, days: list[dt.date], feeds: Feeds, batch: Batch) -> 
     query = {"station": station.icao, "year": days[0].year}
     final = parse(feeds.http.json(iem.SERVICE, f"{feeds.settings.iem_url}/json/cli.py", query), station)
     batch.add(schema.OBSERVATIONS, final[final["date"].dt.date.isin(days)])
-    found = set(final["date"].dt.date)
+    found = set(final.loc[final["target"] == TMAX.name, "date"].dt.date)
     batch.mark(SOURCE, ROUTE, [(station.icao, midnight(day), day in found) for day in days], feeds.clock())
     if late := [day for day in days if day not in found and day + ONE_DAY < feeds.clock().date()]:
         batch.problems.append(f"no final report for {station.icao} on {len(late)} days, the last of them {late[-1]}")
@@ -67,14 +67,15 @@ def fetch(station: Station, days: list[dt.date], feeds: Feeds, batch: Batch) -> 
 def parse(answer: dict[str, Any], station: Station) -> pd.DataFrame:
     """Only a report issued after its day ended: the afternoon's is partial."""
     measured = [
-        _Measured.of(row)
+        (_Dated.of(row), target, degrees)
         for day, row in zip(_Answer.of(answer).results, answer["results"], strict=True)
-        if day.station == station.icao and isinstance(day.high, float)
+        for target, degrees in ((TMAX, day.high), (TMIN, day.low))
+        if day.station == station.icao and isinstance(degrees, float)
     ]
-    rows = [(one.valid.date(), one.high, one.issued) for one in measured]
-    table = pd.DataFrame(rows, columns=["date", "high", "available_at"]).astype({"date": DATE, "available_at": INSTANT})
-    table["value_c"] = to_celsius(table.pop("high"), "F")
+    rows = [(dated.valid.date(), dated.issued, target.name, degrees) for dated, target, degrees in measured]
+    table = pd.DataFrame(rows, columns=["date", "available_at", "target", "degrees"])
+    table = table.astype({"date": DATE, "available_at": INSTANT})
+    table["value_c"] = to_celsius(table.pop("degrees"), "F")
     final = instants(table["available_at"]) >= CLIMATE_REPORT.ends(instants(table["date"]), station.timezone)
-    return table[final & ~is_impossible(table["value_c"].to_numpy())].assign(
-        station=station.icao, target=TMAX.name, basis="climate_report"
-    )
+    possible = ~is_impossible(table["value_c"].to_numpy())
+    return table[final & possible].assign(station=station.icao, basis="climate_report")

@@ -6,12 +6,13 @@ from dataclasses import replace
 from functools import partial
 
 from emos.core.stations import Station, Stations
+from emos.core.targets import TMAX, TMIN, Target
 from ingest.forecasts import nbm
 from ingest.forecasts.routes import DeclaredRoute
 from ingest.forecasts.sources import SOURCES
-from ingest.markets.events import Book, Event, Venue, conflict
+from ingest.markets.events import Book, Event, Venue, conflict, title_of
 from ingest.markets.venues import VENUES
-from ingest.observations import climate, metar
+from ingest.observations import climate, hong_kong, metar
 from ingest.planning.runner import run_jobs
 from ingest.store import Snapshot
 from ingest.transport.http import FeedError
@@ -38,10 +39,16 @@ def check_feeds(feeds: Feeds, stations: Stations, sources: list[str]) -> dict[st
                 questions += [(job.source, job.route, job.work) for job in route.own_jobs(wanted, nothing_fetched, 0)]
     questions += [(metar.SOURCE, one.name, partial(metar.fetch, one, station.icao, [day])) for one in metar.ROUTES]
     questions.append((climate.SOURCE, climate.ROUTE, partial(climate.fetch, stations["KNYC"], [day.date()])))
+    published = [day.date() - 2 * ONE_DAY]
+    questions.append(
+        (hong_kong.SOURCE, hong_kong.ROUTE, partial(hong_kong.fetch, stations[hong_kong.STATION], published))
+    )
     if nbm.SOURCE in sources:
-        questions.append((nbm.SOURCE, nbm.ARCHIVE, partial(nbm.from_archive, station.icao, [day])))
-        questions.append((nbm.SOURCE, nbm.BULLETIN, partial(nbm.from_bulletin, [station.icao], day)))
-    questions += [(name, "events, books and history", partial(_a_market, VENUES[name], stations)) for name in VENUES]
+        questions.append((nbm.SOURCE, nbm.ARCHIVE, partial(nbm.from_archive, station, [day])))
+        questions.append((nbm.SOURCE, nbm.BULLETIN, partial(nbm.from_bulletin, [station], day)))
+    for name, venue in VENUES.items():
+        questions.append((name, "events, books and history", partial(_a_market, venue, stations, TMAX)))
+        questions.append((name, "lows, where listed", partial(_a_market, venue, stations, TMIN)))
 
     jobs = [Job(source, route, _NO_COST, work) for source, route, work in questions]
     problems = [problem for batches in run_jobs(jobs, feeds) for batch in batches for problem in batch.problems]
@@ -57,25 +64,25 @@ def _a_run(route: DeclaredRoute, station: Station, run: dt.datetime, feeds: Feed
     route.check(feeds, run, station)
 
 
-def _a_market(venue: Venue, stations: Stations, feeds: Feeds, batch: Batch) -> None:
+def _a_market(venue: Venue, stations: Stations, target: Target, feeds: Feeds, batch: Batch) -> None:
     now = feeds.clock()
     listed = [
         one for one in stations.values() if venue.name in one.markets and one.markets[venue.name].rule_on(now.date())
     ]
     station = max(listed, key=lambda one: one.fetch)
-    slug = venue.spelled(station.markets[venue.name].slug)
-    found = [
-        one for one in venue.events(feeds, [slug], now.date(), now.date() + ONE_DAY, settled=False) if one.slug == slug
-    ]
-    if not found:
-        raise FeedError(f"no open event is listed for {slug}")
-    event = found[0]
+    slug = venue.spelled(station.markets[venue.name].slug, target)
+    events = venue.events(feeds, [slug], target, now.date(), now.date() + ONE_DAY, settled=False)
+    event = next((one for one in events if (one.slug, one.target) == (slug, target)), None)
+    if event is None:
+        if target == TMAX:
+            raise FeedError(f"no open event is listed for {slug}")
+        return
     if not isinstance(event, Event):
-        raise FeedError(f"{slug} is left out: {event.reason}")
+        raise FeedError(f"{title_of(event)} is left out: {event.reason}")
     if reason := conflict(event, venue.name, [station]):
-        raise FeedError(f"{slug} is left out: {reason}")
-    token = event.bins[len(event.bins) // 2].token
-    if not isinstance(venue.books(feeds, [token]).get(token), Book):
-        raise FeedError(f"{slug} has no book")
-    if not venue.history(feeds, event, token, now - ONE_DAY, now):
-        raise FeedError(f"{slug} has no price history")
+        raise FeedError(f"{title_of(event)} is left out: {reason}")
+    middle = event.bins[len(event.bins) // 2]
+    if not isinstance(venue.books(feeds, [middle]).get(middle.token), Book):
+        raise FeedError(f"{title_of(event)} has no book")
+    if not venue.history(feeds, event, middle.token, now - ONE_DAY, now):
+        raise FeedError(f"{title_of(event)} has no price history")

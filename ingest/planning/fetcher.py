@@ -14,7 +14,7 @@ from emos.core.stations import Stations
 from ingest.forecasts import cells, nbm
 from ingest.forecasts.sources import SOURCES
 from ingest.markets.venues import VENUES, plan_books, plan_history
-from ingest.observations import climate, metar
+from ingest.observations import climate, hong_kong, metar
 from ingest.planning import runs
 from ingest.planning.outcomes import Tally
 from ingest.planning.runner import Finished, OfflineError, run_jobs, sources_of
@@ -29,7 +29,11 @@ log = logging.getLogger(__name__)
 _Planner = Callable[[Wanted, Ledger, int], list[Job]]
 # Feeds that give daily maxima, and so need no samples or cells.
 FORECAST_FEEDS: dict[str, _Planner] = {nbm.SOURCE: nbm.plan}
-OBSERVATION_FEEDS: dict[str, _Planner] = {metar.SOURCE: metar.plan, climate.SOURCE: climate.plan}
+OBSERVATION_FEEDS: dict[str, _Planner] = {
+    metar.SOURCE: metar.plan,
+    climate.SOURCE: climate.plan,
+    hong_kong.SOURCE: hong_kong.plan,
+}
 _MOST_ROUTES = 2
 
 

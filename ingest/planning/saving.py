@@ -6,6 +6,7 @@ import pandas as pd
 
 from emos.core.stations import Stations
 from emos.core.timeline import instants
+from emos.core.truths import TRUTH_COUNTED
 from ingest.store import Transaction, day_parts, schema
 from ingest.store.daily import daily_values
 from ingest.store.day_parts import DETAILED_SOURCE
@@ -32,9 +33,25 @@ def save(transaction: Transaction, batches: list[Batch], stations: Stations, now
         rows = pd.concat(frames, ignore_index=True)
         if name == schema.PRICES.name:
             rows = _yielding_to_books(transaction, rows)
+        if name == schema.OBSERVATIONS.name:
+            rows = _yielding_to_first_published(transaction, rows)
         transaction.upsert(schema.TABLES[name], rows)
         if name == schema.REPORTS.name:
             derive_maxima(transaction, rows, stations, now)
+
+
+def _yielding_to_first_published(transaction: Transaction, observations: pd.DataFrame) -> pd.DataFrame:
+    """Where markets ignore revisions, a day that is fetched again keeps the value that was seen first."""
+    unrevised = observations["basis"].isin([counts for counts, one in TRUTH_COUNTED.items() if one.first_published])
+    if not unrevised.any():
+        return observations
+    key = list(schema.OBSERVATIONS.key)
+    stored = transaction.read(schema.OBSERVATIONS, key, stations=list(observations["station"][unrevised].unique()))
+    return observations[~(unrevised & _among(observations, stored, key))]
+
+
+def _among(rows: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> pd.Series:
+    return rows[key].merge(others.drop_duplicates(), "left", indicator=True)["_merge"] == "both"
 
 
 def _yielding_to_books(transaction: Transaction, prices: pd.DataFrame) -> pd.DataFrame:
@@ -46,5 +63,4 @@ def _yielding_to_books(transaction: Transaction, prices: pd.DataFrame) -> pd.Dat
     books = transaction.read(
         schema.BOOKS, key, first=dates.min(), last=dates.max(), reduce=pd.DataFrame.drop_duplicates
     )
-    has_book = prices[key].merge(books.drop_duplicates(), "left", indicator=True)["_merge"] == "both"
-    return prices[~(from_history & has_book)]
+    return prices[~(from_history & _among(prices, books, key))]

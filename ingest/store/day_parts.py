@@ -9,7 +9,7 @@ import pandas as pd
 
 from emos.core.arrays import Array
 from emos.core.stations import Stations
-from emos.core.targets import TMAX
+from emos.core.targets import TARGETS
 from emos.core.timeline import DAY, HOUR, at_local_time, day_range, in_utc, local_dates
 from ingest.store.runs import Run, by_station
 from ingest.store.variables import TEMPERATURE
@@ -69,19 +69,23 @@ def predictors(runs: Sequence[Run], stations: Stations) -> pd.DataFrame:
 
 
 def rises(runs: Sequence[Run], stations: Stations) -> pd.DataFrame:
-    """The highest sample from each third hour to the day's end, less the first of those samples."""
+    """How far the samples from each third hour to the day's end go beyond the first of them: up, or for a low down."""
     rows = []
     for run, calendar in _with_calendars(runs, stations):
         celsius = run.values[TEMPERATURE].astype(float).mean(axis=1)
         is_near = calendar.at_hour[0] < run.init_time + _RISE_REACH
-        rows += [
-            (run.station, calendar.dates[day], hour, run.available_at, celsius[samples].max() - celsius[samples.start])
+        rests = [
+            (calendar.dates[day], hour, celsius[samples] - celsius[samples.start])
             for hour in _RISE_HOURS
             for day, samples in calendar.covered(run, _Part(hour))
             if is_near[day]
         ]
-    table = _table(rows, ["station", "date", "hour", "available_at", "value_c"])
-    return table.astype({"hour": "int16"}).assign(target=TMAX.name)
+        rows += [
+            (run.station, target.name, date, hour, run.available_at, abs(target.extreme.reduce(change_c)))
+            for target in TARGETS.values()
+            for date, hour, change_c in rests
+        ]
+    return _table(rows, ["station", "target", "date", "hour", "available_at", "value_c"]).astype({"hour": "int16"})
 
 
 def _with_calendars(runs: Sequence[Run], stations: Stations) -> Iterator[tuple[Run, _Calendar]]:

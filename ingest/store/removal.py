@@ -27,12 +27,39 @@ _Test = Callable[[pd.DataFrame], Array]
 
 @dataclass(frozen=True)
 class Selection:
-    """Whatever is left empty does not narrow it. Sources are named as `emos status` names them."""
+    """Whatever is left empty does not narrow it. Sources are named as `emos status` names them.
+
+    Nothing can fetch the user's own fills again, so they are selected only where `sources` names them.
+    """
 
     sources: Collection[str] = ()
     stations: Collection[str] = ()
     first: dt.date | None = None
     last: dt.date | None = None
+
+
+@dataclass(frozen=True)
+class _Series:
+    """A table whose series come from feeds and from imports. `imported` is the column that is not 0 for an import."""
+
+    table: schema.Table
+    name: str
+    imported: str
+
+    def kept_apart(self, snapshot: Snapshot) -> set[str]:
+        """The names that both a feed and an import have used."""
+        used = snapshot.read(self.table, [self.name, self.imported], reduce=pd.DataFrame.drop_duplicates)
+        imported = used[self.imported].astype(bool)
+        return set(used.loc[imported, self.name]) & set(used.loc[~imported, self.name])
+
+    def shown_as(self, apart: set[str], rows: pd.DataFrame) -> pd.Series:
+        """Rows without the column that tells, as members are, were imported."""
+        names = rows[self.name].astype(str)
+        return names.mask(names.isin(apart) & np.asarray(rows.get(self.imported, True), bool), names + IMPORTED_SUFFIX)
+
+
+_SOURCES = _Series(schema.FORECASTS, "source", "imported")
+_PREDICTORS = _Series(schema.PREDICTORS, "predictor", schema.IMPORT_NUMBER)
 
 
 def stored_names(snapshot: Snapshot) -> tuple[set[str], set[str]]:
@@ -51,10 +78,13 @@ def stored_names(snapshot: Snapshot) -> tuple[set[str], set[str]]:
         for table, name in columns.items()
     )
     sources = {_TRUTH_NAMES.get(name, name) for name in found["source"]}
-    reported = snapshot.read(schema.REPORTS, ["station"], reduce=pd.DataFrame.drop_duplicates)["station"]
-    sources |= {METAR.name} if len(reported) else set()
-    apart = _kept_apart(snapshot) | _predictors_apart(snapshot)
-    return sources | {name + IMPORTED_SUFFIX for name in apart}, {*found["station"], *reported}
+    sources |= {name + IMPORTED_SUFFIX for series in (_SOURCES, _PREDICTORS) for name in series.kept_apart(snapshot)}
+    stations = set(found["station"])
+    for name, table in {METAR.name: schema.REPORTS, schema.FILLS.name: schema.FILLS}.items():
+        if codes := set(snapshot.read(table, ["station"], reduce=pd.DataFrame.drop_duplicates)["station"]):
+            sources.add(name)
+            stations |= codes
+    return sources, stations
 
 
 def count_selected(snapshot: Snapshot, selection: Selection, stations: Stations) -> dict[str, int]:
@@ -85,15 +115,7 @@ def remove(transaction: Transaction, selection: Selection, stations: Stations) -
 
 
 def _records(snapshot: Snapshot, selection: Selection, stations: Stations) -> list[tuple[schema.Table, _Test]]:
-    apart, predictors_apart = _kept_apart(snapshot), _predictors_apart(snapshot)
-
-    def shown_as(rows: pd.DataFrame) -> pd.Series:
-        names = rows["source"].astype(str)
-        return names.mask(names.isin(apart) & rows.get("imported", True), names + IMPORTED_SUFFIX)
-
-    def predictor_shown_as(rows: pd.DataFrame) -> pd.Series:
-        names = rows["predictor"].astype(str)
-        return names.mask(names.isin(predictors_apart) & (rows[schema.IMPORT_NUMBER] > 0), names + IMPORTED_SUFFIX)
+    shown_as, predictor_shown_as = (partial(one.shown_as, one.kept_apart(snapshot)) for one in (_SOURCES, _PREDICTORS))
 
     def by_date(named: Callable[[pd.DataFrame], pd.Series]) -> _Test:
         return lambda rows: _matches(selection, rows, named(rows)) & _within(selection, instants(rows["date"]))
@@ -120,6 +142,8 @@ def _records(snapshot: Snapshot, selection: Selection, stations: Stations) -> li
         (schema.PRICES, at_venue),
         (schema.BOOKS, at_venue),
         (schema.RESULTS, at_venue),
+        (schema.CONTRACTS, at_venue),
+        *[(schema.FILLS, by_date(lambda rows: pd.Series(schema.FILLS.name, rows.index)))] * bool(selection.sources),
     ]
 
 
@@ -134,18 +158,6 @@ def _is_selected_sample(selection: Selection, stations: Stations, icao: str, val
         return np.zeros(valid_times.shape, bool)
     days = local_dates(valid_times.ravel(), _zone(icao, stations))
     return _within(selection, days).reshape(valid_times.shape)
-
-
-def _kept_apart(snapshot: Snapshot) -> set[str]:
-    """The names that both a feed and an import have used."""
-    used = snapshot.read(schema.FORECASTS, ["source", "imported"], reduce=pd.DataFrame.drop_duplicates)
-    return set(used.loc[used["imported"], "source"]) & set(used.loc[~used["imported"], "source"])
-
-
-def _predictors_apart(snapshot: Snapshot) -> set[str]:
-    used = snapshot.read(schema.PREDICTORS, ["predictor", schema.IMPORT_NUMBER], reduce=pd.DataFrame.drop_duplicates)
-    imported = used[schema.IMPORT_NUMBER] > 0
-    return set(used.loc[imported, "predictor"]) & set(used.loc[~imported, "predictor"])
 
 
 def _matches(selection: Selection, rows: pd.DataFrame, sources: pd.Series) -> Array:

@@ -34,14 +34,14 @@ def bounds(low):
     return [(-inf, low - 1), (low, low + 1), (low + 2, low + 3), (low + 4, inf)]
 
 
-def polymarket(titles, description="highest: https://www.weather.gov/wrh/timeseries?site=klga"):
+def polymarket(titles, description="highest temperature: https://www.weather.gov/wrh/timeseries?site=klga"):
     markets = [{"groupItemTitle": one, "outcomes": ["Yes", "No"], "clobTokenIds": ["1", "2"]} for one in titles]
     return parse_event(
         {"slug": "highest-temperature-in-nyc-on-may-2-2026", "description": description, "markets": markets}
     )
 
 
-def kalshi(titles, rules=("Central Park, Daily Climate Report",) * 4):
+def kalshi(titles, rules=("Highest temperature, Central Park, Daily Climate Report",) * 4):
     markets = [
         {"ticker": f"T{n}", "event_ticker": "KXHIGHNY-26MAY02", "yes_sub_title": title, "rules_primary": rule}
         for n, (title, rule) in enumerate(zip(titles, rules, strict=True))
@@ -76,7 +76,7 @@ def test_a_range_in_two_units_is_refused():
 
 
 SOURCE = "https://aviationweather.gov/api/data/metar?ids=KLGA&format=raw"
-FALLBACK = "Failing that, the highest at https://www.wunderground.com/history/daily/us/ny/KLGA."
+FALLBACK = "Failing that, the highest temperature at https://www.wunderground.com/history/daily/us/ny/KLGA."
 ROUTINE = f"A report whose line begins with SPECI is a special observation and does not count. {SOURCE} {FALLBACK}"
 
 
@@ -99,6 +99,7 @@ def test_a_damaged_polymarket_rule_never_gives_another_station_or_count(harm):
     damage(ANY_CHARACTER),
 )
 def test_a_damaged_kalshi_rule_never_gives_another_station(rule, which, harm):
+    rule = f"The maximum temperature at {rule}"
     rules = [apply(rule, harm) if n == which else rule for n in range(4)]
     if isinstance(event := kalshi(kalshi_titles(60), rules), Event):
         assert event.icao == "KNYC"
@@ -130,7 +131,7 @@ READERS = [(BULLETIN, lambda body: nbm.parse_bulletin(body, ["KPHX"])), (ARCHIVE
 
 def assert_right(values):
     """How many maxima there are. Each is right, though its spread may be lost."""
-    rows = nbm.maxima(values[values["station"] == "KPHX"])
+    rows = nbm.highs(values[values["station"] == "KPHX"])
     for row in rows.itertuples():
         high, spread = PHOENIX[f"{row.date:%m-%d}"]
         assert (f"{row.init_time:%Y-%m-%d %H}", row.value_c * 1.8 + 32) == ("2026-07-01 12", pytest.approx(high))

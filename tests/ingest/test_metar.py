@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from metar import Metar
 
-from emos.core.settlement.metar import daily_maxima, spikes, temperature_c
+from emos.core.settlement.metar import daily_extremes, spikes, temperature_c
 from emos.core.settlement.observed import with_observed
 from emos.core.settlement.reports import Reports
 from emos.core.stations import load_stations
@@ -24,6 +24,10 @@ from tests.support.feeds.server import Answer
 from tests.support.fetching import fetch, stored
 
 STATIONS = load_stations()
+
+
+def daily_maxima(reports, zone):
+    return daily_extremes(reports, zone, [TMAX])
 
 
 def maxima(reports, zone):
@@ -205,8 +209,10 @@ def test_maxima_from_raw_reports_are_the_datasets_observations(shared, samples, 
 def test_fetched_maxima_are_right_on_long_short_and_recent_days(servers, data, icao, unit, day):
     fetch(servers, data, day, stations=[icao], sources=["metar"])
     rows = stored(data, schema.OBSERVATIONS).query("@day <= date <= @day")
-    assert set(whole_degrees(rows["value_c"], unit)) == {
-        world.high(icao, *day_bounds(icao, dt.date.fromisoformat(day)), unit)
+    bounds = day_bounds(icao, dt.date.fromisoformat(day))
+    assert set(zip(rows["target"], whole_degrees(rows["value_c"], unit), strict=True)) == {
+        ("tmax", world.high(icao, *bounds, unit)),
+        ("tmin", world.low(icao, *bounds, unit)),
     }
     assert stored(data, schema.REPORTS)["raw"].str.contains(icao).all()
 
@@ -214,7 +220,7 @@ def test_fetched_maxima_are_right_on_long_short_and_recent_days(servers, data, i
 def test_the_archive_stands_in_when_the_recent_feed_is_down(servers, data):
     servers.fail("/awc/", Answer(b"", 504))
     fetch(servers, data, "2026-12-05", sources=["metar"])
-    assert len(stored(data, schema.OBSERVATIONS).query("'2026-12-05' <= date <= '2026-12-05'")) == 2
+    assert len(stored(data, schema.OBSERVATIONS).query("'2026-12-05' <= date <= '2026-12-05'")) == 4
 
 
 def test_an_answer_cut_at_400_reports_is_asked_again_in_halves(servers, feeds):

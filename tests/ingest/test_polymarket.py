@@ -71,8 +71,7 @@ def test_every_recorded_event_parses_or_is_skipped_for_a_reason(samples):
             assert conflict(event, "polymarket", listed) is None
         outcomes["parsed" if isinstance(event, Event) else f"{event.slug}: {event.reason}"] += 1
     assert outcomes == {
-        "parsed": 45,
-        "hong-kong: it settles on the Hong Kong Observatory's readings, not on an airport's METARs": 1,
+        "parsed": 46,
         "taipei: its resolution source is unknown, and may not be an airport's METARs": 1,
         "qingdao: the wording of its rule is unknown": 1,
     }

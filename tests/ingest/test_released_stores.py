@@ -1,7 +1,7 @@
 """Every later release must open these stores. Add one for each format, and never remake an old one.
 
 Each holds two daily runs at London against the simulated feeds, and one imported ensemble run.
-That of format 2 has paper trades too.
+That of format 2 has paper trades too. The one of Miami is a backfill of two summer days, with both truths.
 """
 
 import shutil
@@ -19,14 +19,15 @@ from moto.server import ThreadedMotoServer
 
 from flows.workspace import Workspace
 from ingest.store import Store, StoreError, old_series, runs, schema, tables
-from tests.support.fetching import free_port, stored
+from tests.support.fetching import fetch, free_port, stored
 from tests.support.rebuilding import assert_forecasts_equal_a_rebuild
 
 STORES = Path(__file__).parents[1] / "stores"
 ROWS = {
-    "forecasts": 212,
+    # Each of the 211 fetched highs and the 50 observed ones has gained its low.
+    "forecasts": 423,
     "members": 2,
-    "observations": 50,
+    "observations": 100,
     "prices": 2992,
     "results": 2,
     "reports": 1218,
@@ -107,6 +108,33 @@ def test_a_store_of_format_2_opens_whole_and_its_forecasts_still_verify(data, em
     assert_forecasts_equal_a_rebuild(data, atol=1e-12)
     assert emos("verify", "--json").json["forecasts"] == 6
     assert emos("import", "--undo", "--json").json["removed"] == {"forecasts": 2}
+
+
+def test_a_migrated_store_has_the_lows_and_days_of_a_new_one_and_fetches_only_what_it_could_not_derive(
+    servers, data, tmp_path
+):
+    shutil.unpack_archive(STORES / "simulated-format-1-miami.zip", data / "store")
+    assert set(stored(data, schema.FORECASTS).query("source == 'gfs' and standard_time")["target"]) == {"tmax", "tmin"}
+    assert set(stored(data, schema.RISES)["target"]) == {"tmax", "tmin"}
+    assert_forecasts_equal_a_rebuild(data, atol=1e-5)
+
+    servers.state |= {"listed": ["KMIA"], "lows": True}
+    asked = "2026-07-01", "2026-07-02", ["KMIA"], ["nbm", "cli", "metar", "polymarket"]
+    fetch(servers, data, *asked)
+    assert not servers.asked("asos.py") + servers.asked("tag_id=104596")
+    servers.configure(tmp_path / "new")
+    fetch(servers, tmp_path / "new", *asked)
+    lows = "target == 'tmin'"
+    for table, rows in [
+        (schema.OBSERVATIONS, lows),
+        (schema.RESULTS, lows),
+        (schema.FORECASTS, f"{lows} and source == 'nbm'"),
+    ]:
+        migrated, new = (
+            stored(folder, table).query(rows).reset_index(drop=True) for folder in (data, tmp_path / "new")
+        )
+        assert len(new)
+        pd.testing.assert_frame_equal(migrated, new)
 
 
 def test_a_run_that_spans_two_parts_is_migrated_whole(data, old_rows, monkeypatch):

@@ -115,7 +115,7 @@ def test_one_odd_event_does_not_stop_the_others(servers, data, asked, answer):
 
 def test_an_archive_with_only_a_midnight_run_is_read(servers, feeds):
     servers.fixed_now, batch = servers.now().replace(hour=3), Batch()
-    nbm.from_archive("KMIA", [servers.now().replace(hour=0)], feeds, batch)
+    nbm.from_archive(STATIONS["KMIA"], [servers.now().replace(hour=0)], feeds, batch)
     assert set(batch.rows["forecasts"][0]["init_time"]) == {servers.now().replace(hour=0)}
 
 
@@ -160,7 +160,7 @@ def test_a_climate_report_counts_only_if_issued_after_its_standard_day(samples, 
 
 
 def in_fahrenheit(values):
-    rows = nbm.maxima(values)
+    rows = nbm.highs(values)
     spread = (rows["variance"] ** 0.5 * 1.8).round(9).fillna(-1)
     return list(zip(rows["date"].astype(str), whole_degrees(rows["value_c"], "F"), spread, strict=True))
 

@@ -1,6 +1,7 @@
-"""From METARs to a day's maximum, as the markets' rules read them."""
+"""From METARs to a day's high and low, as the markets' rules read them."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from emos.core.records import SET_ASIDE, empty
 from emos.core.settlement.reports import Reports
 from emos.core.stations import Stations
-from emos.core.targets import TMAX
+from emos.core.targets import TARGETS, Target
 from emos.core.timeline import OBSERVATION_DELAY, in_utc
 from emos.core.truths import METAR
 from emos.core.units import POSSIBLE_C
@@ -32,7 +33,7 @@ def temperature_c(raw: str) -> float:
 
 
 def spikes(reports: pd.DataFrame, stations: Stations) -> pd.DataFrame:
-    """The reports that the daily maxima leave out, as rows of `Records.set_aside`."""
+    """The reports that the daily extremes leave out, as rows of `Records.set_aside`."""
     found = [empty(SET_ASIDE)]
     for icao, rows in reports.groupby("station"):
         final = _final(rows, stations[icao].timezone)
@@ -43,15 +44,16 @@ def spikes(reports: pd.DataFrame, stations: Stations) -> pd.DataFrame:
     return pd.concat(found, ignore_index=True)
 
 
-def daily_maxima(reports: pd.DataFrame, zone: str) -> pd.DataFrame:
-    """One station's maximum of all reports, and of routine ones, on each day that they cover."""
+def daily_extremes(reports: pd.DataFrame, zone: str, targets: Collection[Target] = TARGETS.values()) -> pd.DataFrame:
+    """One station's extremes of all reports, and of routine ones, on each day that they cover for that target."""
     final = _final(reports, zone)
     final, tables = final[~final.spikes()], []
     for basis, counted in (("all_reports", final), ("routine_reports", final[final.routine])):
         days = np.unique(counted.date)
-        covered = counted.cover(TMAX, days, METAR.starts(days, zone), METAR.ends(days, zone))
-        maxima = {"target": TMAX.name, "date": days, "basis": basis, "value_c": counted.extreme(TMAX, days)}
-        tables.append(pd.DataFrame(maxima)[covered])
+        starts, ends = METAR.starts(days, zone), METAR.ends(days, zone)
+        for target in targets:
+            found = {"target": target.name, "date": days, "basis": basis, "value_c": counted.extreme(target, days)}
+            tables.append(pd.DataFrame(found)[counted.cover(target, days, starts, ends)])
     table = pd.concat(tables, ignore_index=True)
     return table.assign(available_at=in_utc(np.full(len(table), np.datetime64("NaT", "us"))))
 

@@ -1,4 +1,4 @@
-"""A station's observed daily maxima, read under one market rule."""
+"""A station's observed daily highs or lows, read under one market rule."""
 
 import numpy as np
 import pandas as pd
@@ -12,24 +12,29 @@ from emos.core.units import to_celsius, whole_degrees
 
 def settled_c(celsius: Array, rule: Rule) -> Array:
     """A reported temperature as the whole degree that the market reads, in °C."""
-    return to_celsius(whole_degrees(celsius, rule.unit), rule.unit)
+    return to_celsius(whole_degrees(celsius, rule.unit, floored=rule.truth.floored), rule.unit)
 
 
 def observed_maxima(observations: pd.DataFrame, dates: Array, rule: Rule, zone: str) -> tuple[Array, Array]:
-    """The maximum on each of the consecutive `dates`, NaN where missing, and when it was public.
+    """One target's value on each of the consecutive `dates`, NaN where missing, and when it was public.
 
-    A maximum that the user imported is preferred to one that was fetched.
+    A value that the user imported is preferred to one that was fetched. It is taken as given, unless its truth
+    is floored: there the nearest degree is not the one that pays.
     """
-    maxima = np.full(len(dates), np.nan)
-    available_at = rule.truth.ends(dates, zone) + OBSERVATION_DELAY
+    truth, observed_c = rule.truth, np.full(len(dates), np.nan)
+    earliest = truth.ends(dates, zone) + OBSERVATION_DELAY
+    available_at = earliest.copy()
     basis = observations["basis"].to_numpy()
     day = (instants(observations["date"]) - dates[0]).astype("timedelta64[D]").astype(int)
-    values, late = observations["value_c"].to_numpy(), instants(observations["available_at"])
-    for name, read in ((rule.counts, settled_c(values, rule)), (rule.truth.name, values)):
+    values, stated = observations["value_c"].to_numpy(), instants(observations["available_at"])
+    settled = settled_c(values, rule)
+    for name, read in ((rule.counts, settled), (truth.name, settled if truth.floored else values)):
         rows = (basis == name) & (day >= 0) & (day < len(dates)) & ~np.isnan(values)
-        maxima[day[rows]] = read[rows]
-        available_at[day[rows]] = np.fmax(available_at[day[rows]], late[rows])
-    return maxima, available_at
+        days = day[rows]
+        observed_c[days] = read[rows]
+        came_at = np.where(np.isnat(stated[rows]), earliest[days] + truth.lateness, stated[rows])
+        available_at[days] = np.maximum(available_at[days], came_at)
+    return observed_c, np.where(np.isnan(observed_c), earliest + truth.lateness, available_at)
 
 
 def with_observed(rows: pd.DataFrame, observations: pd.DataFrame, stations: Stations) -> pd.DataFrame:

@@ -11,8 +11,18 @@ from tests.support.feeds.server import Answer, feed
 from tests.support.feeds.world import HOUR
 
 DAY = dt.timedelta(days=1)
+EXTRACT_DELAY = 30 * HOUR
 _V2_FROM = dt.date(2026, 11, 23)
 _CODES = list(world.STATIONS)
+# A low's tokens are numbered as if it were a station this much further down the list.
+_LOWS_FROM = 500
+_TAGGED = {"104596": [max], "104597": [min], "103040": [max, min], "84": [max, min]}
+
+
+def lists_lows(servers, icao):
+    """The switch `lows` is True for every station, or a list of some. It serves Kalshi too."""
+    lows = servers.state.get("lows", ())
+    return lows is True or icao in lows
 
 
 def day_bounds(icao, date):
@@ -34,30 +44,43 @@ def ladder(high, unit, key, bins=11):
     ]
 
 
-def _ladder(icao, date):
-    unit = world.STATIONS[icao].markets["polymarket"].nearest_rule(date).unit
-    return ladder(world.high(icao, *day_bounds(icao, date), unit), unit, (icao, date))
+def _ladder(servers, icao, date, pick):
+    unit, bounds = world.STATIONS[icao].markets["polymarket"].nearest_rule(date).unit, day_bounds(icao, date)
+    paid = world.settled(icao, *bounds, unit, pick)
+    if icao == "HKO" and not (pick is min and servers.state.get("rounds_hong_kongs_lows")):
+        paid = world.extreme_tenths(icao, *bounds, pick) // 10
+    return ladder(paid, unit, (icao, date) if pick is max else (icao, date, "low"))
 
 
 def _is_closed(servers, icao, date):
-    return (icao, date) not in servers.state.get("disputed", ()) and servers.now() > day_bounds(icao, date)[
-        1
-    ] + 2 * HOUR
+    closes = day_bounds(icao, date)[1] + 2 * HOUR + EXTRACT_DELAY * (icao == "HKO")
+    return (icao, date) not in servers.state.get("disputed", ()) and servers.now() > closes
 
 
-def _event(servers, station, date, rule):
-    icao, closed, v2 = station.icao, _is_closed(servers, station.icao, date), date >= _V2_FROM
+def _rule(servers, icao, date, word):
+    """The resolution source and the description."""
+    opening = f"This market will resolve to the range that contains the {word} temperature recorded"
+    if icao == "HKO":
+        column = f"Absolute Daily {'Max' if word == 'highest' else 'Min'} (deg. C)"
+        return "", f'{opening} by the Hong Kong Observatory, specifically the "{column}" in the "Daily Extract".'
     named = servers.state.get("settles_on", {}).get(icao, icao)
-    source = f"https://www.wunderground.com/history/daily/xx/city/{named}"
-    text = f"This market resolves on the highest temperature recorded, from {source}."
-    if date >= servers.state.get("routine_from", dt.date(2026, 10, 23)):
-        source = f"https://aviationweather.gov/api/data/metar?ids={named}&format=raw&hours=30"
-        text = f"A report whose line begins with SPECI is a special observation and does not count.\n{source}"
+    if date < servers.state.get("routine_from", dt.date(2026, 10, 23)):
+        source = f"https://www.wunderground.com/history/daily/xx/city/{named}"
+        return source, f"{opening}, from {source}."
+    source = f"https://aviationweather.gov/api/data/metar?ids={named}&format=raw&hours=30"
+    speci = "A report whose line begins with SPECI is a special observation and does not count."
+    return source, f"{opening}. {speci} Without data, this market will resolve to the lowest bracket.\n{source}"
+
+
+def _event(servers, station, date, rule, pick):
+    icao, closed, v2 = station.icao, _is_closed(servers, station.icao, date), date >= _V2_FROM
+    word = "highest" if pick is max else "lowest"
+    source, text = _rule(servers, icao, date, word)
     markets = []
-    for n, (low, high, price, won) in enumerate(_ladder(icao, date)):
+    for n, (low, high, price, won) in enumerate(_ladder(servers, icao, date, pick)):
         title = f"{low}°{rule.unit}" if low == high else f"{low}-{high}°{rule.unit}"
         title = f"{high}°{rule.unit} or below" if n == 0 else f"{low}°{rule.unit} or higher" if n == 10 else title
-        token = f"{date:%Y%m%d}{_CODES.index(icao):03d}{n:02d}"
+        token = f"{date:%Y%m%d}{_CODES.index(icao) + _LOWS_FROM * (pick is min):03d}{n:02d}"
         market = {
             "groupItemTitle": title,
             "outcomes": '["Yes", "No"]',
@@ -77,8 +100,14 @@ def _event(servers, station, date, rule):
         other = {"groupItemTitle": "Official temperature unavailable", "negRiskOther": True, "positionIds": ["3", "4"]}
         markets.append(markets[0] | other | {"outcomePrices": '["0", "1"]'})
     city = servers.state.get("slugs", {}).get(icao, station.markets["polymarket"].slug)
-    slug = f"highest-temperature-in-{city}-on-{date:%B}-{date.day}-{date.year}".lower()
-    event = {"id": f"{icao}{date}", "slug": slug, "description": text, "resolutionSource": source, "closed": closed}
+    slug = f"{word}-temperature-in-{city}-on-{date:%B}-{date.day}-{date.year}".lower()
+    event = {
+        "id": f"{icao}{date}{word}",
+        "slug": slug,
+        "description": text,
+        "resolutionSource": source,
+        "closed": closed,
+    }
     return event | {"eventDate": str(date), "version": "v2" if v2 else "v1", "markets": markets[3:] + markets[:3]}
 
 
@@ -93,30 +122,33 @@ def gamma(servers, request):
         first, last = ((request.time(name) - 12 * HOUR) for name in ("end_date_min", "end_date_max"))
         dates = [first.date() + DAY * (n + 1) for n in range((last - first).days)]
         events = [
-            _event(servers, station, date, rule)
+            _event(servers, station, date, rule, pick)
             for date in dates
             for station in world.STATIONS.values()
             if station.icao in servers.state.get("listed", world.STATIONS) and "polymarket" in station.markets
             if (rule := station.markets["polymarket"].rule_on(date))
             if dt.datetime.combine(date - 2 * DAY, dt.time(5), dt.UTC) <= servers.now()
             if str(_is_closed(servers, station.icao, date)).lower() == request.one("closed")
+            for pick in _TAGGED.get(request.one("tag_id"), [])
+            if pick is max or lists_lows(servers, station.icao)
         ]
         events = [event for event in events if event["version"] in request.query.get("version", ["v1"])]
-    events = events if request.one("tag_id") in ("104596", "103040", "84") else []
+    events = events if request.one("tag_id") in _TAGGED else []
     start = int(request.one("after_cursor", "0"))
     end = start + min(100, int(request.one("limit", "20")))
     return Answer({"events": events[start:end]} | ({"next_cursor": str(end)} if end < len(events) else {}))
 
 
-def _bin(token):
+def _bin(servers, token):
     if len(token) != 13:
         return None
-    icao, date = _CODES[int(token[8:11])], dt.date.fromisoformat(token[:8])
-    return icao, date, _ladder(icao, date)[int(token[11:])][2]
+    is_low, code = divmod(int(token[8:11]), _LOWS_FROM)
+    icao, date = _CODES[code], dt.date.fromisoformat(token[:8])
+    return icao, date, _ladder(servers, icao, date, min if is_low else max)[int(token[11:])][2]
 
 
 def _points(servers, token, start, end, step):
-    if not (found := _bin(token)):
+    if not (found := _bin(servers, token)):
         return []
     icao, date, price = found
     listed = dt.datetime.combine(date - 2 * DAY, dt.time(5), dt.UTC).timestamp()
@@ -136,7 +168,7 @@ def clob(servers, request):
         return Answer({"error": "too many"}, 400)
     books = []
     for token in (item["token_id"] for item in reversed(request.body)):
-        if (found := _bin(token)) and not _is_closed(servers, *found[:2]):
+        if (found := _bin(servers, token)) and not _is_closed(servers, *found[:2]):
             bids, asks = (
                 [{"price": f"{p:.3f}", "size": "150"} for away in (0.03, 0.01) if 0 < (p := found[2] + side * away) < 1]
                 for side in (-1, 1)

@@ -1,8 +1,10 @@
-"""aviationweather.gov and the Iowa Environmental Mesonet."""
+"""aviationweather.gov, the Iowa Environmental Mesonet and the Hong Kong Observatory."""
 
 import datetime as dt
+import re
 
 from tests.support.feeds import world
+from tests.support.feeds.markets import DAY, EXTRACT_DELAY, day_bounds
 from tests.support.feeds.server import Answer, feed
 from tests.support.feeds.world import HOUR
 
@@ -26,6 +28,7 @@ def aviationweather(servers, request):
             "rawOb": f"METAR {world.metar(icao, time)}",
         }
         for icao in request.one("ids").split(",")
+        if icao != "HKO"
         for time in world.report_times(icao, start, last)
     ]
     return Answer(sorted(reports, key=lambda report: -report["obsTime"])[:400]) if reports else Answer(status=204)
@@ -41,6 +44,26 @@ def iem(servers, request):
     rows = [
         f"{icao.removeprefix('K')},{time:%Y-%m-%d %H:%M},{world.metar(icao, time)}\n"
         for time in times
-        if ("4" if time.minute == 30 else "3") in types
+        if ("4" if time.minute == 30 else "3") in types and icao != "HKO"
     ]
     return Answer("".join(["station,valid,metar\n", *rows]).encode())
+
+
+@feed("hko")
+def daily_extract(servers, request):
+    """The switch `revised_tenths` is added to every temperature."""
+    found = re.fullmatch(r"cis/dailyExtract/dailyExtract_(\d{4})(\d\d)\.xml", request.path)
+    first, rows = dt.date(int(found[1]), int(found[2]), 1), []
+    for date in (first + n * DAY for n in range(31) if (first + n * DAY).month == first.month):
+        start, end = day_bounds("HKO", date)
+        if end + EXTRACT_DELAY <= servers.now():
+            high, low = (
+                (world.extreme_tenths("HKO", start, end, pick) + servers.state.get("revised_tenths", 0)) / 10
+                for pick in (max, min)
+            )
+            temperatures = [f"{celsius:4.1f}" for celsius in (high, (high + low) / 2, low, low - 3)]
+            rows.append([f"{date:%d}", "1012.5", *temperatures, "74", "64", "Trace"])
+    if not rows:
+        return Answer(b"Not Found", 404)
+    rows += [[name, *rows[0][1:]] for name in ("Mean/Total", "Normal")]
+    return Answer({"stn": {"data": [{"month": first.month, "dayData": rows}]}})

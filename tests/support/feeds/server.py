@@ -22,6 +22,7 @@ ADDRESSES = {
     "open_meteo_previous_runs_url": ("previous-runs", 2),
     "aviationweather_url": ("awc", 0),
     "iem_url": ("iem", 0),
+    "hko_url": ("hko", 0),
     "gamma_url": ("gamma", 0),
     "clob_url": ("clob", 0),
     "kalshi_url": ("kalshi", 0),

@@ -1,17 +1,30 @@
 """Kalshi's two tiers, IEM's climate reports and NBM archive, and NOAA's NBM bulletins."""
 
 import datetime as dt
+import functools
 import math
 import re
 from zoneinfo import ZoneInfo
 
 from tests.support.feeds import world
-from tests.support.feeds.markets import DAY, ladder
+from tests.support.feeds.markets import DAY, ladder, lists_lows
 from tests.support.feeds.observations import IEM_SERVICES
 from tests.support.feeds.server import Answer, feed
 from tests.support.feeds.world import HOUR
 
 _SERIES = {one.markets["kalshi"].slug: icao for icao, one in world.STATIONS.items() if "kalshi" in one.markets}
+_LOW_CITIES = "ATL AUS BOS CHI DAL DC DEN EWR HOU LAX LV MIA MIN NOLA NYC OKC PHIL PHX SAN SATX SDF SEA SFO TTN"
+_AIRPORTS = {
+    "CHI": "MDW",
+    "DAL": "DFW",
+    "DC": "DCA",
+    "LV": "LAS",
+    "MIN": "MSP",
+    "NOLA": "MSY",
+    "PHIL": "PHL",
+    "SATX": "SAT",
+}
+LOW_SERIES = {f"KXLOWT{city}": f"K{_AIRPORTS.get(city, city)}" for city in _LOW_CITIES.split()}
 _NBM_DELAY = dt.timedelta(minutes=90)
 
 
@@ -25,13 +38,19 @@ def climate_high(icao, date):
     return world.high(icao, *standard_day(icao, date), "F") + 2
 
 
+def climate_low(icao, date):
+    return world.low(icao, *standard_day(icao, date), "F") - 1
+
+
 def _markets(servers, series, date):
-    icao, ticker = _SERIES[series], f"{series}-{date:%y%b%d}".upper()
-    if servers.now() < dt.datetime.combine(date - DAY, dt.time(15), dt.UTC):
+    is_low = series in LOW_SERIES and lists_lows(servers, LOW_SERIES[series])
+    icao, ticker = (LOW_SERIES if is_low else _SERIES).get(series), f"{series}-{date:%y%b%d}".upper()
+    if not icao or servers.now() < dt.datetime.combine(date - DAY, dt.time(15), dt.UTC):
         return []
-    settled, high = servers.now() > standard_day(icao, date)[1] + 7 * HOUR, climate_high(icao, date)
+    settled = servers.now() > standard_day(icao, date)[1] + 7 * HOUR
+    paid, word = (climate_low(icao, date), "minimum") if is_low else (climate_high(icao, date), "maximum")
     markets = []
-    for low, top, price, won in ladder(high, "F", (icao, date), bins=6):
+    for low, top, price, won in ladder(paid, "F", (icao, date), bins=6):
         strikes = {"strike_type": "between", "floor_strike": low, "cap_strike": top, "ticker": f"{ticker}-B{low + 0.5}"}
         if math.isinf(low):
             strikes = {"strike_type": "less", "cap_strike": top + 1, "ticker": f"{ticker}-T{top + 1}"}
@@ -47,11 +66,11 @@ def _markets(servers, series, date):
             "yes_ask_size_fp": "40.00",
             "price_ranges": [{"start": "0.0000", "end": "1.0000", "step": "0.0100"}],
         }
-        outcome = {"status": "finalized", "result": "yes" if won else "no", "expiration_value": f"{high}.00"}
-        rules = f"If the maximum temperature (CLI{icao[1:]}) according to The Weather Company is in range, Yes."
+        outcome = {"status": "finalized", "result": "yes" if won else "no", "expiration_value": f"{paid}.00"}
+        rules = f"If the {word} temperature (CLI{icao[1:]}) according to The Weather Company is in range, Yes."
         if place := servers.state.get("as_in_2024", {}).get(icao):
             rules = f"If the highest temperature recorded in {place} in the Daily Climate Report is in range, Yes."
-            outcome["expiration_value"] = f"{high}. The report was not finalized." if won else ""
+            outcome["expiration_value"] = f"{paid}. The report was not finalized." if won else ""
             strikes = {key: strikes[key] for key in ("ticker", "yes_sub_title")} if won else strikes
         markets.append(
             strikes
@@ -69,7 +88,7 @@ def _of_event(servers, ticker, historical):
     except ValueError:
         return []
     archived = date < servers.now().date() - 60 * DAY
-    return _markets(servers, series, date) if series in _SERIES and archived == historical else []
+    return _markets(servers, series, date) if archived == historical else []
 
 
 @feed("kalshi")
@@ -112,6 +131,7 @@ def climate_reports(servers, request):
                         "station": icao,
                         "valid": str(date),
                         "high": climate_high(icao, date) - shortfall,
+                        "low": climate_low(icao, date) + shortfall,
                         "product": product,
                     }
                 )
@@ -120,17 +140,20 @@ def climate_reports(servers, request):
 
 
 def _blend(icao, run):
-    """(hours, TXN, XND) for each three-hourly column."""
+    """(hours, TXN, XND, TMP) for each three-hourly column. The 12z column has the minimum from 00z to 18z."""
     for hours in range(6, 73, 3):
-        time = run + hours * HOUR
+        time, miss = run + hours * HOUR, round(1.5 * world.noise("nbm", icao, run.timestamp(), hours))
+        extreme = "", ""
         if time.hour == 0 and hours >= 12:
-            yield (
-                hours,
-                climate_high(icao, (time - DAY).date()) + round(1.5 * world.noise("nbm", icao, run.timestamp(), hours)),
-                2,
-            )
-        else:
-            yield hours, *((20, 3) if time.hour == 12 else ("", ""))
+            extreme = climate_high(icao, (time - DAY).date()) + miss, 2
+        elif time.hour == 12 and hours >= 12:
+            extreme = world.low(icao, time - 12 * HOUR, time + 6 * HOUR, "F") - 1 + miss, 3
+        yield hours, *extreme, _fahrenheit(icao, time)
+
+
+@functools.cache
+def _fahrenheit(icao, time):
+    return round(world.observed(icao, time) * 1.8 + 32)
 
 
 def nbm_archive(servers, request):
@@ -143,9 +166,9 @@ def nbm_archive(servers, request):
     # A column that holds only midnights is written as dates.
     style = "%Y-%m-%d %H:%M:%S" if any(run.hour for run in runs) else "%Y-%m-%d"
     rows = [
-        f"{run:{style}},{run + hours * HOUR:%Y-%m-%d %H:%M:%S},{request.one('model')},50,{icao},{txn},{xnd}\n"
+        f"{run:{style}},{run + hours * HOUR:%Y-%m-%d %H:%M:%S},{request.one('model')},{tmp},{icao},{txn},{xnd}\n"
         for run in runs
-        for hours, txn, xnd in _blend(icao, run)
+        for hours, txn, xnd, tmp in _blend(icao, run)
     ]
     return Answer("".join(["runtime,ftime,model,tmp,station,txn,xnd\n", *rows]).encode())
 
@@ -158,9 +181,9 @@ def nbm_bulletin(servers, request):
         return Answer(b"NoSuchKey", 404)
     lines = ["1", " " * 70]
     for icao in (icao for icao in world.STATIONS if icao[0] == "K"):
-        hours, txn, xnd = zip(*_blend(icao, run), strict=True)
+        hours, txn, xnd, tmp = zip(*_blend(icao, run), strict=True)
         lines.append(f" {icao}    NBM V5.0 NBS GUIDANCE   {run.month:2}/{run:%d/%Y  %H}00 UTC")
-        rows = {"FHR": [f"{one:02d}" for one in hours], "TXN": txn, "XND": xnd}
+        rows = {"FHR": [f"{one:02d}" for one in hours], "TXN": txn, "XND": xnd, "TMP": tmp}
         lines += [f" {label} " + "".join(f"{cell:>3}" for cell in cells) for label, cells in rows.items()] + [" " * 70]
     return Answer("\n".join(lines).encode())
 

@@ -112,7 +112,15 @@ def metar(icao, time):
 
 
 @functools.cache
-def high(icao, start, end, unit):
-    """The settled whole degree, worked out apart from the product's own code."""
-    tenths = max(round(observed(icao, time) * 10) for time in report_times(icao, start, end))
+def extreme_tenths(icao, start, end, pick):
+    return pick(round(observed(icao, time) * 10) for time in report_times(icao, start, end))
+
+
+def settled(icao, start, end, unit, pick):
+    """The settled whole degree, worked out apart from the product's own code. `pick` is max or min."""
+    tenths = extreme_tenths(icao, start, end, pick)
     return (tenths * 18 + 3250) // 100 if unit == "F" else (tenths + 5) // 10
+
+
+high = functools.partial(settled, pick=max)
+low = functools.partial(settled, pick=min)
