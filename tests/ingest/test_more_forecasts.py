@@ -127,7 +127,7 @@ def test_a_rise_is_what_the_rest_of_the_day_adds():
     steps, init = np.arange(73), np.datetime64("2026-12-01T06", "us")
     celsius = (10 - np.abs((steps + 6) % 24 - 14)).clip(min=0)[:, None]
     run = Run("EGLC", init, init + np.timedelta64(6, "h"), "any", 1, steps, {"temperature_2m": celsius})
-    rows = day_parts.rises([run], world.STATIONS)
+    rows = day_parts.rises([run], world.STATIONS).query("target == 'tmax'")
     rises = {date.day: dict(zip(day["hour"], day["value_c"], strict=True)) for date, day in rows.groupby("date")}
     from_six = {6: 8, 9: 5, 12: 2, 15: 0, 18: 0, 21: 0}
     # The 3rd begins 42 hours after the run.

@@ -21,8 +21,12 @@ def routine_times(icao, times):
 
 def test_mexico_citys_days_are_not_lost_to_its_drifting_minute(servers, data):
     fetch(servers, data, "2026-11-05", stations=["MMMX"], sources=["metar"])
-    (row,) = stored(data, schema.OBSERVATIONS).query("basis == 'routine_reports' and date.dt.day == 5").itertuples()
-    assert whole_degrees(row.value_c, "C") == world.high("MMMX", *day_bounds("MMMX", dt.date(2026, 11, 5)), "C")
+    high, low = stored(data, schema.OBSERVATIONS).query("basis == 'routine_reports' and date.dt.day == 5")["value_c"]
+    bounds = day_bounds("MMMX", dt.date(2026, 11, 5))
+    assert whole_degrees([high, low], "C").tolist() == [
+        world.high("MMMX", *bounds, "C"),
+        world.low("MMMX", *bounds, "C"),
+    ]
 
 
 @pytest.mark.parametrize("minutes", [(41, 43, 45, 47, 43), (58, 61, 59, 62, 60), (45,)])

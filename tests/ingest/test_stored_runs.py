@@ -10,7 +10,6 @@ from zarr.core.sync import sync
 
 from emos.core.errors import EmosError
 from emos.core.stations import load_stations
-from emos.core.targets import TMAX, Target
 from emos.core.timeline import HOUR, instant
 from flows.workspace import Workspace
 from ingest.forecasts.keeping import keep
@@ -116,7 +115,7 @@ def test_pseudo_runs_are_kept_apart_from_a_real_run_of_their_init_time(data):
 def test_a_daily_value_is_the_mean_of_each_members_extreme(data):
     put(data, run())
     (runs,) = Store(data / "store").read(lambda snapshot: list(snapshot.run_group("gefs").parts()))
-    days = daily_values("gefs", runs, STATIONS, [TMAX, Target("tmin", np.minimum)])
+    days = daily_values("gefs", runs, STATIONS)
     assert days.groupby("target")["value_c"].agg(list).to_dict() == {"tmax": [8, 12], "tmin": [5, 9]}
     assert set(days["variance"]) == {50}
 
