@@ -16,13 +16,14 @@ from ingest.observations import climate, hong_kong, metar
 from ingest.planning.runner import run_jobs
 from ingest.store import Snapshot
 from ingest.transport.http import FeedError
-from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
+from ingest.transport.jobs import NOTE, ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
 
 _NO_COST = Cost(1, 0)
+_NOTHING_TO_CHECK = f"{NOTE}no low is listed."
 
 
 def check_feeds(feeds: Feeds, stations: Stations, sources: list[str]) -> dict[str, str | None]:
-    """Each source and route, with what is wrong or None."""
+    """Each source and route, with what is wrong or None. A venue that lists no low has no entry for them."""
     station, now = stations["KLGA"], feeds.clock()
     day = midnight(now.date() - 2 * ONE_DAY)
     feeds = replace(
@@ -48,11 +49,16 @@ def check_feeds(feeds: Feeds, stations: Stations, sources: list[str]) -> dict[st
         questions.append((nbm.SOURCE, nbm.BULLETIN, partial(nbm.from_bulletin, [station], day)))
     for name, venue in VENUES.items():
         questions.append((name, "events, books and history", partial(_a_market, venue, stations, TMAX)))
-        questions.append((name, "lows, where listed", partial(_a_market, venue, stations, TMIN)))
+        questions.append((name, "lows", partial(_a_market, venue, stations, TMIN)))
 
     jobs = [Job(source, route, _NO_COST, work) for source, route, work in questions]
-    problems = [problem for batches in run_jobs(jobs, feeds) for batch in batches for problem in batch.problems]
-    return {name: _first_problem(name, problems) for name in (f"{job.source} via {job.route}" for job in jobs)}
+    problems = {one.job: one.problems for finished in run_jobs(jobs, feeds) for one in finished}
+    found: dict[str, str | None] = {}
+    for job in jobs:
+        if problems[job] != [_NOTHING_TO_CHECK]:
+            name = f"{job.source} via {job.route}"
+            found[name] = found.get(name) or _first_problem(name, problems[job])
+    return found
 
 
 def _first_problem(name: str, problems: list[str]) -> str | None:
@@ -66,20 +72,24 @@ def _a_run(route: DeclaredRoute, station: Station, run: dt.datetime, feeds: Feed
 
 def _a_market(venue: Venue, stations: Stations, target: Target, feeds: Feeds, batch: Batch) -> None:
     now = feeds.clock()
-    listed = [
-        one for one in stations.values() if venue.name in one.markets and one.markets[venue.name].rule_on(now.date())
-    ]
-    station = max(listed, key=lambda one: one.fetch)
-    slug = venue.spelled(station.markets[venue.name].slug, target)
+    by_slug = {
+        venue.spelled(one.markets[venue.name].slug, target): one
+        for one in stations.values()
+        if venue.name in one.markets and one.markets[venue.name].rule_on(now.date())
+    }
+    slug = max(by_slug, key=lambda one: by_slug[one].fetch)
+    # Not every city has lows, so any that the answer holds will do.
+    slugs = {slug} if target == TMAX else set(by_slug)
     events = venue.events(feeds, [slug], target, now.date(), now.date() + ONE_DAY, settled=False)
-    event = next((one for one in events if (one.slug, one.target) == (slug, target)), None)
+    event = next((one for one in events if one.target == target and one.slug in slugs), None)
     if event is None:
         if target == TMAX:
             raise FeedError(f"no open event is listed for {slug}")
+        batch.problems.append(_NOTHING_TO_CHECK)
         return
     if not isinstance(event, Event):
         raise FeedError(f"{title_of(event)} is left out: {event.reason}")
-    if reason := conflict(event, venue.name, [station]):
+    if reason := conflict(event, venue.name, [by_slug[event.slug]]):
         raise FeedError(f"{title_of(event)} is left out: {reason}")
     middle = event.bins[len(event.bins) // 2]
     if not isinstance(venue.books(feeds, [middle]).get(middle.token), Book):

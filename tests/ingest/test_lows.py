@@ -22,6 +22,7 @@ from ingest.markets import kalshi_events
 from ingest.markets.events import conflict
 from ingest.markets.gamma import parse_event
 from ingest.markets.venues import VENUES, plan_books
+from ingest.planning.checks import check_feeds
 from ingest.planning.fetcher import Fetcher
 from ingest.store import day_parts, schema
 from ingest.store.daily import daily_values
@@ -129,6 +130,17 @@ def test_a_low_that_was_never_listed_is_not_asked_for_again(servers, data, capsy
     fetch(servers, data, "2026-07-01", sources=["polymarket"])
     assert servers.log == []
     assert "Skipped" not in capsys.readouterr().err
+
+
+def test_the_check_asks_of_any_low_that_is_listed_and_claims_nothing_without_one(servers, feeds):
+    servers.state["listed"] = ["EHAM", "EGLC"]
+    found = check_feeds(feeds, STATIONS, [])
+    assert (set(found.values()), "hko via Daily Extract" in found) == ({None}, True)
+    assert not [name for name in found if "lows" in name]
+    servers.state |= {"lows": ["EGLC", "KATL"], "settles_on": {"EGLC": "EGLL"}}
+    found = check_feeds(feeds, STATIONS, [])
+    assert found["kalshi via lows"] is None
+    assert "london (low) on 2026-12-10 is left out: it settles on EGLL" in found["polymarket via lows"]
 
 
 def hourly(temperatures):
