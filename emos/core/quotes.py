@@ -76,7 +76,7 @@ def with_outcomes(bins: pd.DataFrame, results: pd.DataFrame, stations: Stations)
     resolved_at = np.empty(len(bins), "datetime64[us]")
     for (icao, truth), rows in bins.groupby(["station", "truth"]).indices.items():
         ends = TRUTHS[truth].ends(instants(bins["date"])[rows], stations[icao].timezone)
-        resolved_at[rows] = ends + RESULT_DELAY
+        resolved_at[rows] = ends + RESULT_DELAY + TRUTHS[truth].lateness
     resolved_at = np.where(has_result, resolved_at, np.fmax(resolved_at, instants(bins["observed_at"])))
     return bins.assign(won=np.where(same_unit & (inside | outside), inside, np.nan), resolved_at=in_utc(resolved_at))
 

@@ -116,7 +116,7 @@ class Site:
             inside = (day >= 0) & (day < len(dates))
             degrees = whole_degrees(observed_c[day.clip(0, len(dates) - 1)], paid["unit"])
             past_the_bin[day[inside]] = sign * (degrees - paid["high" if sign > 0 else "low"].to_numpy())[inside]
-        paid_at = np.fmax(observed_at, self.truth.ends(dates, zone) + RESULT_DELAY)
+        paid_at = np.fmax(observed_at, self.truth.ends(dates, zone) + RESULT_DELAY + self.truth.lateness)
         outcomes = Outcomes(observed_c, observed_at, past_the_bin, paid_at)
         days = (dates, self.truth.starts(dates, zone), schedule.decisions(dates, 0, zone))
         return day_so_far(self.target, self.reports, self.rises, *days, rule, outcomes, recipe.constants).last(

@@ -130,8 +130,7 @@ def _rows(sheet: Sheet, table: str, stations: Stations, calendar: Calendar, date
     elif table == "forecasts":
         columns |= _runs(sheet, calendar)
     elif table == "observations":
-        basis = sheet.labels("truth", _truths) if "truth" in sheet.cells else METAR.name
-        columns |= {"basis": basis, "available_at": _never(sheet)}
+        columns |= {"basis": _bases(sheet, stations), "available_at": _never(sheet)}
     elif table == "prices":
         columns |= _bins(sheet, stations) | _quotes(sheet, calendar)
     elif table == "fills":
@@ -185,9 +184,19 @@ def _quotes(sheet: Sheet, calendar: Calendar) -> dict[str, object]:
     return {"time": time, "bid_size": absent, "ask_size": absent, **quotes}
 
 
+def _bases(sheet: Sheet, stations: Stations) -> Array:
+    """Where no truth is given it is the METARs' or, at a place that sends none, its own."""
+    codes = sheet.labels("station", cells.station_codes(stations))
+    usual = np.array(
+        [(METAR if stations[icao].has_reports else stations[icao].truths[0]).name for icao in codes.categories], object
+    )
+    given = np.asarray(sheet.labels("truth", _truths) if "truth" in sheet.cells else "", object)
+    return np.where(given == "", usual[codes.codes], given)
+
+
 def _truths(texts: pd.Index) -> Array:
-    truths = texts.str.lower().where(texts != "", METAR.name)
-    cells.require(texts, np.asarray(truths.isin(list(TRUTHS))), f"is not {' or '.join(TRUTHS)}")
+    truths = texts.str.lower()
+    cells.require(texts, np.asarray(truths.isin(["", *TRUTHS])), f"is not {' or '.join(TRUTHS)}")
     return np.asarray(truths, object)
 
 

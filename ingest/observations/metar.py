@@ -41,7 +41,7 @@ def plan(wanted: Wanted, ledger: Ledger, attempt: int) -> list[Job]:
     jobs = []
     for route in ROUTES:
         due = [day for day in days if _routes(day, wanted.now)[attempt : attempt + 1] == [route]]
-        for icao in (station.icao for station in wanted.stations):
+        for icao in (station.icao for station in wanted.stations if station.has_reports):
             needed = {day: [icao] for day in due if ledger.needs(SOURCE, icao, day, route.name)}
             if attempt:
                 needed = {day: one for day, one in needed.items() if _is_settled(day, wanted.now)}

@@ -26,7 +26,7 @@ _OLD_NAMES = {"value_c": "tmax_c", "p_fair": "p_sharpened"}
 _FETCHED_WITHOUT_LOWS = (CLIMATE_REPORT.name, "nbm/days")
 
 
-def migrate(old: zarr.Group, new: zarr.Group, stations_file: Path | None = None) -> None:
+def migrate(old: zarr.Group, new: zarr.Group, stations_file: Path) -> None:
     """Write each column of `old` anew into `new`, check that it reads back the same, and derive what is new."""
     for table in schema.TABLES.values():
         if table == schema.SERIES or (before := cast(zarr.Group | None, old.get(table.name))) is None:

@@ -197,7 +197,8 @@ class Store:
         session = repository.writable_session(BRANCH)
         old = self.root_of(repository, session.snapshot_id)
         if old is not None and old.attrs["emos_format"] != FORMAT_VERSION:
-            migrate(old, zarr.open_group(session.store, mode="r+", zarr_format=3))
+            new = zarr.open_group(session.store, mode="r+", zarr_format=3)
+            migrate(old, new, self._lock_file.with_name("stations.yaml"))
             try:
                 session.commit(f"Migrate to format {FORMAT_VERSION}", seal(session))
             except icechunk.ConflictError:

@@ -151,7 +151,7 @@ def test_a_run_with_one_feed_down_shows_that_task_failed_and_the_rest_done(serve
     )
     assert {name: task["state_name"] for name, task in tasks.items()} == {
         "jma": "Failed",
-        **dict.fromkeys(["cli", "kalshi"], "NothingNew"),
+        **dict.fromkeys(["cli", "hko", "kalshi"], "NothingNew"),
         **dict.fromkeys(["gfs", "gefs", "aifs", "metar", "polymarket", *STAGES], "Completed"),
     }
     assert tasks["jma"]["state_type"] == "FAILED"

@@ -67,7 +67,7 @@ def test_tenths_are_floored(tenths):
 
 
 def test_an_imported_day_is_floored_and_late(emos, data, tmp_path):
-    (tmp_path / "o.csv").write_text("station,date,tmax,unit,truth\nHKO,2026-09-01,28.7,C,hko\n")
+    (tmp_path / "o.csv").write_text("station,date,tmax,unit\nHKO,2026-09-01,28.7,C\n")
     assert emos("import", tmp_path / "o.csv").code == 0
     (day,) = observed(stored(data, schema.OBSERVATIONS), "2026-09-01").itertuples()
     assert (day.observed_c, day.observed_at) == (28, pd.Timestamp("2026-09-04T01:00+08:00"))
@@ -102,7 +102,8 @@ def test_a_month_without_a_file_yet_is_no_problem(servers, data, capsys):
 @pytest.mark.parametrize("rounds", [False, True])
 def test_status_says_so_if_the_lows_are_not_floored(servers, data, emos, rounds):
     servers.state |= {"listed": ["HKO"], "lows": True, "rounds_hong_kongs_lows": rounds}
-    fetch(servers, data, "2026-11-01", "2026-11-03", ["HKO"], ["hko", "polymarket"])
+    fetch(servers, data, "2026-11-01", "2026-11-03", ["HKO"], ["hko", "metar", "polymarket"])
+    assert not servers.asked("HKO")
     assert stored(data, schema.RESULTS).groupby("target").size().tolist() == [3, 3]
     failures = json.loads(emos("status", "--json").out)["flooring_failures"]
     assert len(failures) == rounds

@@ -137,6 +137,12 @@ def test_a_migrated_store_has_the_lows_and_days_of_a_new_one_and_fetches_only_wh
         pd.testing.assert_frame_equal(migrated, new)
 
 
+def test_the_migration_derives_for_the_users_own_stations(data):
+    shutil.unpack_archive(STORES / "simulated-format-1-miami.zip", data / "store")
+    (data / "stations.yaml").write_text("KMIA: {markets: {kalshi: {rules: [{unit: F, counts: all_reports}]}}}")
+    assert not stored(data, schema.FORECASTS)["standard_time"].any()
+
+
 def test_a_run_that_spans_two_parts_is_migrated_whole(data, old_rows, monkeypatch):
     def small_parts(*arguments, **options):
         (rows,) = tables.parts_of(*arguments, **options)

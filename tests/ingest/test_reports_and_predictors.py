@@ -60,7 +60,7 @@ def test_undoing_reports_takes_back_the_maxima_that_they_made_or_changed(load, e
     assert emos("import", "--undo", "--json").json["restored"] == {"reports": 25}
     assert maxima(data) == before[0]
     pd.testing.assert_frame_equal(stored(data, schema.REPORTS).sort_values("time", ignore_index=True), before[1])
-    assert emos("remove", "--source", "metar", "--yes", "--json").json["removed"] == {"observations": 2, "reports": 25}
+    assert emos("remove", "--source", "metar", "--yes", "--json").json["removed"] == {"observations": 4, "reports": 25}
 
 
 def test_a_correction_stands_for_its_report_unless_it_came_too_late(load, data):

@@ -48,10 +48,10 @@ def live_through(servers, data, days):
 
 
 def check_year(ladders, data):
-    """No forecast is silently wrong, and every stored maximum is right."""
+    """No forecast is silently wrong, and every stored high and low is right."""
     for row in stored(data, schema.OBSERVATIONS).itertuples():
         unit = "F" if row.station[0] == "K" else "C"
-        assert whole_degrees(row.value_c, unit) == world.high(
+        assert whole_degrees(row.value_c, unit) == (world.high if row.target == "tmax" else world.low)(
             row.station, *day_bounds(row.station, row.date.date()), unit
         )
     for ladder in ladders.itertuples():

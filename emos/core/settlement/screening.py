@@ -59,7 +59,8 @@ def screened(records: Records, stations: Stations, earlier: Array | None = None)
     day_ends = dates.copy()
     for (icao, basis), rows in series.items():
         if len(rows := rows[doubted[rows]]):
-            day_ends[rows] = TRUTH_OF_BASIS[basis].ends(dates[rows], stations[icao].timezone)
+            truth = TRUTH_OF_BASIS[basis]
+            day_ends[rows] = truth.ends(dates[rows], stations[icao].timezone) + truth.lateness
     # One that the paying bin bears out does count, from the time that the result is known.
     borne_out = observations.index.isin(_in_a_paying_bin(observations[doubted], records.results))
     given_at = instants(observations["available_at"])
