@@ -56,7 +56,7 @@ def instants(column: pd.Series) -> Array:
 
 def in_utc(values: ArrayLike) -> pd.DatetimeIndex:
     """An array of instants as a zone-aware column."""
-    return pd.DatetimeIndex(np.asarray(values, "datetime64[us]"), tz="UTC")
+    return pd.DatetimeIndex(np.asarray(values, "datetime64[us]").view("int64"), dtype=_IN_UTC)
 
 
 def day_range(first: dt.date | np.datetime64, last: dt.date | np.datetime64) -> Array:
@@ -153,6 +153,7 @@ NOON = Schedule(dt.time(12))
 # All but that of the one instant of midnight.
 LEARNING_CLOCKS = tuple(sorted({learning_clock(dt.time(hour, 30)) for hour in range(24)}))
 _BLOCK_DAYS = 512
+_IN_UTC = pd.DatetimeTZDtype("us", "UTC")
 _A_MONDAY = np.datetime64("1970-01-05", "us")
 _MIDNIGHT = dt.datetime.combine(dt.date.min, dt.time(0))
 # Between them they have every offset from UTC that a zone has had or plans.

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from emos.core.arrays import Array
 from emos.core.errors import NotEnoughDataError
 from emos.core.quotes import listed_events
-from emos.core.records import RUN, Records
+from emos.core.records import DATE, Records
 from emos.core.settlement.observed import observed_maxima
 from emos.core.settlement.reports import Reports
 from emos.core.stations import Rule, Station, Stations
@@ -99,11 +100,19 @@ class Site:
 
     def _teaching_moments(self, lead: int) -> Array:
         """Local noon of that lead or, for a date whose first run comes later that day, the moment it came."""
-        zone, whole = self.station.timezone, self.runs.whole_day & (self.runs.date >= self.dates[0])
-        first_run_at = np.full(len(self.dates), np.datetime64("NaT", "us"))
-        np.fmin.at(first_run_at, (self.runs.date[whole] - self.dates[0]) // DAY, self.runs.available_at[whole])
+        zone, first_run_at = self.station.timezone, self._first_run_at
         noon, midnight = NOON.decisions(self.dates, lead, zone), METAR.ends(self.dates - lead * DAY, zone)
         return np.where((first_run_at > noon) & (first_run_at < midnight), first_run_at, noon)
+
+    @cached_property
+    def _first_run_at(self) -> Array:
+        """[day]: when the first run that covers all of it was public, or the end of time."""
+        whole = self.runs.whole_day & (self.runs.date >= self.dates[0])
+        first = np.full(len(self.dates), np.iinfo("int64").max)
+        np.minimum.at(
+            first, (self.runs.date[whole] - self.dates[0]) // DAY, self.runs.available_at[whole].view("int64")
+        )
+        return first.view(DATE)
 
     def day_so_far(self, rule: Rule, recipe: Recipe, schedule: Schedule, wanted: Array) -> DaySoFar:
         """For a decision on each of the consecutive dates wanted."""
@@ -135,7 +144,13 @@ def sites_of(records: Records, stations: Stations, recipe: Recipe, through: np.d
     )
     paid, target = results.groupby(["station", "truth"]).indices, TARGETS[records.target]
     sites = []
-    for icao, positions in forecasts.groupby("station").indices.items():
+    # Text is slow to pick rows from, and a site needs none but its sources' names.
+    runs_at, source = forecasts.groupby("station").indices, forecasts["source"].astype("category")
+    forecasts, every_report = (
+        forecasts.drop(columns=["station", "target"]).assign(source=source),
+        records.reports.drop(columns="station"),
+    )
+    for icao, positions in runs_at.items():
         if icao not in observed:
             continue
         station, observations = stations[icao], records.observations.take(observed[icao])
@@ -147,7 +162,7 @@ def sites_of(records: Records, stations: Stations, recipe: Recipe, through: np.d
                 continue
             last = runs.date.max() + DAY
             dates = day_range(runs.date.min(), last if through is None else max(last, through))
-            own_reports = _taken(records.reports, reported.get(icao))
+            own_reports = _taken(every_report, reported.get(icao))
             reports = Reports.of(own_reports, station.timezone, standard_time=truth.standard_time)
             own_results = _taken(results, paid.get((icao, truth.name)))
             sites.append(
@@ -177,4 +192,6 @@ def _over_the_day_of(truth: Truth, forecasts: pd.DataFrame) -> pd.DataFrame:
         return forecasts
     if not truth.standard_time:
         return forecasts[~standard]
-    return forecasts.sort_values("standard_time", kind="stable").drop_duplicates(list(RUN), keep="last")
+    return forecasts.sort_values("standard_time", kind="stable").drop_duplicates(
+        ["date", "source", "init_time", "available_at"], keep="last"
+    )

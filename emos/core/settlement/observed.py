@@ -24,12 +24,11 @@ def observed_maxima(observations: pd.DataFrame, dates: Array, rule: Rule, zone: 
     truth, observed_c = rule.truth, np.full(len(dates), np.nan)
     earliest = truth.ends(dates, zone) + OBSERVATION_DELAY
     available_at = earliest.copy()
-    basis = observations["basis"].to_numpy()
     day = (instants(observations["date"]) - dates[0]).astype("timedelta64[D]").astype(int)
     values, stated = observations["value_c"].to_numpy(), instants(observations["available_at"])
     settled = settled_c(values, rule)
     for name, read in ((rule.counts, settled), (truth.name, settled if truth.floored else values)):
-        rows = (basis == name) & (day >= 0) & (day < len(dates)) & ~np.isnan(values)
+        rows = (observations["basis"].array == name) & (day >= 0) & (day < len(dates)) & ~np.isnan(values)
         days = day[rows]
         observed_c[days] = read[rows]
         came_at = np.where(np.isnat(stated[rows]), earliest[days] + truth.lateness, stated[rows])
@@ -44,10 +43,12 @@ def with_observed(rows: pd.DataFrame, observations: pd.DataFrame, stations: Stat
     for (icao, truth), positions in rows.groupby(["station", "truth"]).indices.items():
         station, dates = stations[icao], instants(rows["date"])[positions]
         days = day_range(dates.min(), dates.max())
-        rules = [station.rule_for(TRUTHS[truth], date) for date in days.astype("datetime64[D]").tolist()]
-        day = (dates - days[0]) // DAY
-        for rule in set(rules):
-            under = np.array([one == rule for one in rules])[day]
-            found = observed_maxima(observations.iloc[by_station.get(icao, [])], days, rule, station.timezone)
+        own, day, first = observations.take(by_station.get(icao, [])), (dates - days[0]) // DAY, days[0]
+        while first <= days[-1]:
+            rule = station.rule_for(TRUTHS[truth], first.item().date())
+            # The last rule serves after its end too.
+            last = np.datetime64(rule.last, "us") if rule.last and rule.last >= first.item().date() else days[-1]
+            under, first = (dates >= first) & (dates <= last), last + DAY
+            found = observed_maxima(own, days, rule, station.timezone)
             maxima[positions[under]], available_at[positions[under]] = (values[day[under]] for values in found)
     return rows.assign(observed_c=maxima, observed_at=in_utc(available_at))
