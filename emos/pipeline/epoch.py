@@ -108,10 +108,12 @@ class Epoch:
         return rows[rows["verified_days"] >= MIN_VERIFIED_DAYS].sort_values(FORECAST_KEY)
 
     def _predicted(self, rows: pd.DataFrame, schedule: Schedule, cutoffs: Array) -> Forecasts:
-        # Rows without reports share one fit. The others have one for each hour of the day.
+        # Rows without reports share one fit. The others have that of the nearest hour of the day.
         has_reports = self.features.day_so_far.loc[rows.index].notna().any(axis=1).to_numpy()
         hours = np.full(len(rows), _NO_HOUR)
-        hours[has_reports] = [clock.hour for clock in self.local_clocks(rows[has_reports], schedule)]
+        hours[has_reports] = [
+            min(clock.hour + clock.minute // 30, 23) for clock in self.local_clocks(rows[has_reports], schedule)
+        ]
         parameters, names = np.full((len(rows), len(_PARAMETERS)), np.nan), np.full(len(rows), "", object)
         for (cutoff, hour), due in rows.groupby([cutoffs, hours], sort=False).indices.items():
             if fit := self._fit_at(np.datetime64(cutoff, "us"), int(hour)):
