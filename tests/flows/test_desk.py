@@ -6,7 +6,6 @@ import json
 import math
 from contextlib import redirect_stdout
 from dataclasses import replace
-from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pytest
@@ -28,7 +27,7 @@ from tests.support.fills import import_fills
 from tests.support.simulated import install
 
 MOMENT = "2026-08-10T16:00Z"
-SIMULATION = Simulation(stations=2, days=50, market_error_c=0.8, price_every_hours=3)
+SIMULATION = Simulation(stations=2, days=50, market_error_c=0.8)
 NOON = dt.datetime.combine(SIMULATION.last - dt.timedelta(days=2), dt.time(12), dt.UTC)
 
 
@@ -83,6 +82,19 @@ def test_on_real_quotes_a_filled_ticket_asks_for_no_more_and_settles_as_by_hand(
     assert (len(before["positions"]), before["totals"]["profit"]) == (len(trades), 0)
     assert "No fills" in emos("positions", "--as-of", "2026-08-10T15:59Z").out
 
+    # New York's close is at 12:00 UTC, and the second fill comes after it.
+    july = trades[0] | {"station": "KNYC", "date": "2026-07-29", "low": None, "high": 75, "side": "no", "shares": 10}
+    times = [{"time": "2026-07-28T16:00Z"}, {"time": "2026-07-29T12:01Z"}]
+    import_fills(emos, data, [july | time for time in times], price=0.9, fee=0.07)
+    closing = prices.query("station == 'KNYC' and date == '2026-07-29' and time < '2026-07-29T12'")
+    closing = closing.sort_values("time").groupby("low")["price"].last()
+    early, late = (
+        positions_from(Workspace.at(), [], dt.datetime.fromisoformat(time))["totals"]["closing_line_value"]
+        for time in ("2026-07-29T11:00Z", "2026-08-01T00:00Z")
+    )
+    assert math.isnan(early)
+    assert late == pytest.approx(10 * (1 - closing[-1] / closing.sum()) - 9.07)
+
 
 def test_a_day_at_the_desk_with_saved_books(servers, data, emos):
     stations = ["EGLC", "RJTT"]
@@ -130,7 +142,7 @@ def _colder(snapshot, now):
     )
 
 
-def test_highs_and_lows_fit_one_screen_and_share_one_bankroll(data, emos):
+def test_highs_and_lows_fit_one_screen_and_share_one_bankroll(data):
     store, stations = install(SIMULATION, data), SIMULATION.station_table()
     question = Question(list(stations.values()), (), recipe_named(), NOON)
     shown = ladders_at(store, stations, question, Policy(min_edge=0))
@@ -154,18 +166,6 @@ def test_highs_and_lows_fit_one_screen_and_share_one_bankroll(data, emos):
     ticket = ticket_from(Workspace.at(), [(outlook, records), as_lows], NOON)
     assert {one["target"] for one in ticket["trades"]} == set(ticket["record"]) == {"tmax", "tmin"}
     assert 8 < ticket["account"]["new"] <= 10
-
-    trade = next(one for one in ticket["trades"] if one["target"] == "tmax")
-    close = dt.datetime.combine(trade["date"], dt.time(8), ZoneInfo(stations[trade["station"]].timezone))
-    import_fills(emos, data, [trade | {"time": NOON}, trade | {"time": close + dt.timedelta(minutes=1)}])
-    prices = store.read(lambda snapshot: snapshot.read(schema.PRICES, stations=[trade["station"]]))
-    prices = prices[(prices["date"] == pd.Timestamp(trade["date"])) & (prices["time"] <= close)]
-    closing = prices.sort_values("time").groupby("low")["price"].last()
-    chance = closing[trade["low"]] / closing.sum()
-    early, late = (positions_from(Workspace.at(), [], close + dt.timedelta(hours=hours)) for hours in (-1, 48))
-    assert math.isnan(early["totals"]["closing_line_value"])
-    worth = trade["shares"] * (chance if trade["side"] == "yes" else 1 - chance)
-    assert late["closed"][0]["closing_line_value"] == pytest.approx(worth - trade["stake"])
 
 
 def test_paper_reproduces_a_backtest_and_then_varies_it(emos, data, tmp_path):
