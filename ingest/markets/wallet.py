@@ -7,7 +7,6 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from itertools import permutations
 from typing import Annotated, Literal
 from urllib.parse import quote
 
@@ -16,7 +15,6 @@ from pydantic import Field
 
 from emos.core.errors import InputError
 from emos.core.records import FILL
-from emos.core.targets import TMAX, TMIN
 from emos.trading.edges import SIDES
 from emos.trading.holdings import bins_of
 from ingest.markets import gamma
@@ -125,14 +123,9 @@ def _tokens_of(feeds: Feeds, slug: str) -> Tokens | str:
         return event.reason
     if event.icao not in feeds.stations:
         return f"it settles on {event.icao}, which stations.yaml lacks"
-    target = TMIN if slug.startswith("lowest") else TMAX
-    pairs = (
-        ids for market in gamma._Event.of(answer).markets or [] for ids in (market.clob_token_ids, market.position_ids)
-    )
-    other_side = dict(pair for ids in pairs for pair in permutations(ids, 2))
-    where = (Polymarket.name, event.icao, target.name, pd.Timestamp(event.date), event.unit)
+    where = (Polymarket.name, event.icao, event.target.name, pd.Timestamp(event.date), event.unit)
     return {
         token: (*where, one.low, one.high, side)
         for one in event.bins
-        for side, token in zip(SIDES, (one.token, other_side.get(one.token, "")), strict=True)
+        for side, token in zip(SIDES, (one.token, one.no_token), strict=True)
     }

@@ -110,9 +110,12 @@ def test_a_day_at_the_desk_with_saved_books(servers, data, emos):
     assert workspace.store.read(lambda snapshot: snapshot.count(schema.TRADES)) > 0 == ticket["account"]["held"]
     assert any(len(one["levels"]) == 2 for one in ticket["trades"])
     best = ticket["trades"][0]
-    where = pd.DataFrame([best]).astype({"date": "datetime64[us]"}).assign(yes_id="1", no_id="2", tick=0.001)
-    workspace.store.write("List", lambda change: change.upsert(schema.CONTRACTS, where))
-    assert ticket_from(workspace, made, now)["trades"][0]["contract"] == {"yes": "1", "no": "2"}[best["side"]]
+    contracts = workspace.store.read(lambda snapshot: snapshot.read(schema.CONTRACTS)).astype({"date": str})
+    listed = contracts.set_index(["station", "target", "date", "low"]).sort_index()
+    for one in ticket["trades"]:
+        assert (
+            one["contract"] == listed.loc[(one["station"], "tmax", str(one["date"]), one["low"]), f"{one['side']}_id"]
+        )
     shown = printed(show_ticket, ticket)
     assert fits(shown)
     assert "NOT yet shown to pay" in shown

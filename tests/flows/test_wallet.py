@@ -68,6 +68,15 @@ def test_a_wallet_becomes_fills_once_however_often_it_is_read(wallet, emos):
     assert (again.json["positions"], again.json["closed"][0]["profit"]) == ([yes], pytest.approx(1))
 
 
+def test_a_recorded_low_is_read_as_a_low(wallet, emos, samples):
+    event = json.loads((samples / "more/gamma_2026-06-10_lowest_nyc.json").read_bytes())
+    wallet.events[event["slug"]] = event
+    wallet.trades = [trade(json.loads(event["markets"][3]["clobTokenIds"])[1], "BUY", 10, 0.4, slug=event["slug"])]
+    (held,) = emos("positions", "--address", ADDRESS, "--json").json["positions"]
+    assert (held["station"], held["target"], held["side"]) == ("KLGA", "tmin", "no")
+    assert held["bin"].replace(" to ", "-") == event["markets"][3]["groupItemTitle"]
+
+
 def test_a_known_token_needs_no_event(wallet, emos):
     where = {
         "venue": "polymarket",
