@@ -1,4 +1,4 @@
-"""A station's observed daily maxima, read under one market rule."""
+"""A station's observed daily highs or lows, read under one market rule."""
 
 import numpy as np
 import pandas as pd
@@ -12,24 +12,28 @@ from emos.core.units import to_celsius, whole_degrees
 
 def settled_c(celsius: Array, rule: Rule) -> Array:
     """A reported temperature as the whole degree that the market reads, in °C."""
-    return to_celsius(whole_degrees(celsius, rule.unit), rule.unit)
+    return to_celsius(whole_degrees(celsius, rule.unit, floored=rule.truth.floored), rule.unit)
 
 
 def observed_maxima(observations: pd.DataFrame, dates: Array, rule: Rule, zone: str) -> tuple[Array, Array]:
-    """The maximum on each of the consecutive `dates`, NaN where missing, and when it was public.
+    """One target's value on each of the consecutive `dates`, NaN where missing, and when it was public.
 
-    A maximum that the user imported is preferred to one that was fetched.
+    A value that the user imported is preferred to one that was fetched. It is taken as given, unless its truth
+    is floored: there the nearest degree is not the one that pays.
     """
-    maxima = np.full(len(dates), np.nan)
-    available_at = rule.truth.ends(dates, zone) + OBSERVATION_DELAY
-    basis = observations["basis"].to_numpy()
+    truth, observed_c = rule.truth, np.full(len(dates), np.nan)
+    earliest = truth.ends(dates, zone) + OBSERVATION_DELAY
+    available_at = earliest.copy()
     day = (instants(observations["date"]) - dates[0]).astype("timedelta64[D]").astype(int)
-    values, late = observations["value_c"].to_numpy(), instants(observations["available_at"])
-    for name, read in ((rule.counts, settled_c(values, rule)), (rule.truth.name, values)):
-        rows = (basis == name) & (day >= 0) & (day < len(dates)) & ~np.isnan(values)
-        maxima[day[rows]] = read[rows]
-        available_at[day[rows]] = np.fmax(available_at[day[rows]], late[rows])
-    return maxima, available_at
+    values, stated = observations["value_c"].to_numpy(), instants(observations["available_at"])
+    settled = settled_c(values, rule)
+    for name, read in ((rule.counts, settled), (truth.name, settled if truth.floored else values)):
+        rows = (observations["basis"].array == name) & (day >= 0) & (day < len(dates)) & ~np.isnan(values)
+        days = day[rows]
+        observed_c[days] = read[rows]
+        came_at = np.where(np.isnat(stated[rows]), earliest[days] + truth.lateness, stated[rows])
+        available_at[days] = np.maximum(available_at[days], came_at)
+    return observed_c, np.where(np.isnan(observed_c), earliest + truth.lateness, available_at)
 
 
 def with_observed(rows: pd.DataFrame, observations: pd.DataFrame, stations: Stations) -> pd.DataFrame:
@@ -39,10 +43,12 @@ def with_observed(rows: pd.DataFrame, observations: pd.DataFrame, stations: Stat
     for (icao, truth), positions in rows.groupby(["station", "truth"]).indices.items():
         station, dates = stations[icao], instants(rows["date"])[positions]
         days = day_range(dates.min(), dates.max())
-        rules = [station.rule_for(TRUTHS[truth], date) for date in days.astype("datetime64[D]").tolist()]
-        day = (dates - days[0]) // DAY
-        for rule in set(rules):
-            under = np.array([one == rule for one in rules])[day]
-            found = observed_maxima(observations.iloc[by_station.get(icao, [])], days, rule, station.timezone)
+        own, day, first = observations.take(by_station.get(icao, [])), (dates - days[0]) // DAY, days[0]
+        while first <= days[-1]:
+            rule = station.rule_for(TRUTHS[truth], first.item().date())
+            # The last rule serves after its end too.
+            last = np.datetime64(rule.last, "us") if rule.last and rule.last >= first.item().date() else days[-1]
+            under, first = (dates >= first) & (dates <= last), last + DAY
+            found = observed_maxima(own, days, rule, station.timezone)
             maxima[positions[under]], available_at[positions[under]] = (values[day[under]] for values in found)
     return rows.assign(observed_c=maxima, observed_at=in_utc(available_at))
