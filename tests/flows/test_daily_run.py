@@ -99,19 +99,20 @@ def test_a_second_run_shows_the_screen_and_catches_up_a_feed_that_failed_or_anot
         assert ("London" in capsys.readouterr().out.partition("against a cap")[0]) == (stations == ["EGLC"])
 
 
-def test_a_low_ladder_with_no_history_of_lows_leaves_the_highs_as_they_are(small, data, capsys):
+def test_lows_are_issued_where_they_are_listed_and_their_lack_of_history_stops_no_high(small, data, capsys):
     small.configure(data, sources=["icon"])
-    daily(small, data)
-    store = Store(data / "store")
-    small.fixed_now += dt.timedelta(minutes=1)
-    lows = stored(data, schema.PRICES).assign(target="tmin", time=small.now())
-    store.write("List lows", lambda change: change.upsert(schema.PRICES, lows))
-    store.write("Lose lows", lambda change: change.delete(schema.OBSERVATIONS, lambda rows: rows["target"] == "tmin"))
-    daily(small, data)
+    small.state["lows"] = ["EGLC"]
+    daily(small, data, ["EGLC", "RJTT"])
+    assert "Low" in capsys.readouterr().out
+    assert {ladder["target"] for ladder in report(data)["ladders"]} == {"tmax"}
+
+    lose_lows = lambda change: change.delete(schema.OBSERVATIONS, lambda rows: rows["target"] == "tmin")  # noqa: E731
+    Store(data / "store").write("Lose the lows", lose_lows)
+    small.fixed_now += dt.timedelta(hours=2)
+    daily(small, data, ["EGLC", "RJTT"])
     assert "forecast of the low for EGLC" in capsys.readouterr().err
-    tomorrow = stored(data, schema.ISSUED).query("lead == 1")
-    assert tomorrow["target"].tolist() == ["tmax", "tmax"]
-    assert tomorrow["mu_c"].iloc[1] == pytest.approx(tomorrow["mu_c"].iloc[0], abs=0.01)
+    issues = stored(data, schema.ISSUED).groupby(["station", "target"])["decided_at"].nunique().to_dict()
+    assert issues == {("EGLC", "tmax"): 2, ("EGLC", "tmin"): 1, ("RJTT", "tmax"): 2}
 
 
 def test_without_the_point_api_it_forecasts_from_open_meteo_and_starts_no_grib(small, data, capsys):
