@@ -18,6 +18,8 @@ from emos.model.validation import forward_validation, weekly_cross_validation
 MIN_TRAINING_ROWS = 10
 # With this many rows, parameters change slowly.
 _SETTLED_ROWS = 5_000
+# With this many, a week adds next to nothing to them.
+_WEEKLY_ROWS = 100_000
 
 
 class Trainer:
@@ -86,6 +88,8 @@ class Trainer:
 
     def refit(self, cutoff: np.datetime64) -> Fit:
         """From its landmark's fit. Yesterday's would be nearer, but would tie it to where a replay began."""
+        if self.rows_known(monday := period_start(np.array([cutoff]), 7)[0]) >= _WEEKLY_ROWS:
+            cutoff = monday
         if cutoff not in self._refits:
             landmark = self.landmark(cutoff)
             near = self.refit(landmark) if landmark < cutoff and self.can_fit(landmark) else None

@@ -1,10 +1,13 @@
-"""Tables and text that fit 80 columns, in a terminal or in a cron job's mail."""
+"""Tables and text that fit 80 columns or a narrower terminal, on a screen or in a cron job's mail."""
 
+import sys
 import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 from emos.core.targets import TARGETS
+from flows.display.console import console_for, show, table
+from flows.display.fitting import spaced, unbreakable
 from flows.display.text import printable
 
 _WIDTH = 79
@@ -12,7 +15,7 @@ _WIDTH = 79
 
 def say(*paragraphs: str) -> None:
     for text in paragraphs:
-        print(textwrap.fill(printable(text), _WIDTH, break_on_hyphens=False))
+        print(spaced(textwrap.fill(unbreakable(printable(text)), _width(), break_on_hyphens=False)))
 
 
 def columns(rows: Sequence[Sequence[str]], text_columns: int, *, ragged: bool = False) -> None:
@@ -21,6 +24,9 @@ def columns(rows: Sequence[Sequence[str]], text_columns: int, *, ragged: bool = 
     Rich's tables have borders that 80 columns cannot spare, and are slow for hundreds of rows.
     """
     cells = [list(map(printable, row)) for row in rows]
+    if _width() < _WIDTH and spare_width(cells) < 0:
+        show(table("", cells[0], cells[1:], text_columns=text_columns))
+        return
     widths = _widths(cells)
     gap = "  " if spare_width(cells) >= len(widths) - 1 else " "
     left = [n < text_columns or (ragged and n == len(widths) - 1) for n in range(len(widths))]
@@ -30,7 +36,11 @@ def columns(rows: Sequence[Sequence[str]], text_columns: int, *, ragged: bool = 
 
 
 def spare_width(rows: Sequence[Sequence[str]]) -> int:
-    return _WIDTH + 1 - sum(width + 1 for width in _widths(rows))
+    return _width() + 1 - sum(width + 1 for width in _widths(rows))
+
+
+def _width() -> int:
+    return min(_WIDTH, console_for(sys.stdout).width - 1)
 
 
 def _widths(rows: Sequence[Sequence[str]]) -> list[int]:
