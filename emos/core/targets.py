@@ -18,10 +18,12 @@ class Target:
     sign: int
     # The stretches of the day, in hours from its start, in which it mostly comes.
     likely_hours: tuple[tuple[int, int], ...]
+    # The local hour of the closing line: the last at which the day's own reports still say little.
+    closing_hour: int
 
 
-TMAX = Target("tmax", "high", np.maximum, 1, ((10, 18),))
-TMIN = Target("tmin", "low", np.minimum, -1, ((0, 9), (18, 25)))
+TMAX = Target("tmax", "high", np.maximum, 1, ((10, 18),), closing_hour=8)
+TMIN = Target("tmin", "low", np.minimum, -1, ((0, 9), (18, 25)), closing_hour=0)
 TARGETS = {target.name: target for target in (TMAX, TMIN)}
 
 

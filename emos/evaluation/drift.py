@@ -9,6 +9,7 @@ from emos.core.arrays import Array, ratio
 from emos.core.ladders import EVENT_KEY, as_column, renumbered
 from emos.core.quotes import MAX_PRICE_AGE, quoted_ladders
 from emos.core.stations import Stations
+from emos.core.targets import TARGETS
 from emos.core.timeline import HOUR, at_local_time, in_utc, instants
 from emos.evaluation.verdicts import Look, Verdict
 from emos.layers.implied import implied
@@ -16,16 +17,14 @@ from emos.layers.implied import implied
 LATER = 6 * HOUR
 # The model is set against a price this much older, so that the starting price's noise cannot pass for drift.
 _EARLIER = 6 * HOUR
-# Local time on the day itself: the night's runs are in, and the day's reports still say little.
-CLOSE = dt.time(8)
 _BIN_KEY = [*EVENT_KEY, "low", "high"]
 MOVES = ["move", "gap", "smoothing", "sharpening"]
 
 
 def price_windows(decisions: pd.DataFrame, stations: Stations) -> pd.DataFrame:
-    """For each station and date among the decisions, the `first` and `last` times whose prices are needed here."""
-    days = decisions.groupby(["station", "date"])["decided_at"].agg(["min", "max"]).reset_index()
-    last = np.maximum(instants(days.pop("max")) + LATER, _closes(days, stations))
+    """For each station and date among one target's decisions, the `first` and `last` times of the prices needed."""
+    days = decisions.groupby(["station", "target", "date"])["decided_at"].agg(["min", "max"]).reset_index()
+    last = np.maximum(instants(days.pop("max")) + LATER, closing_times(days, stations))
     return days.assign(first=instants(days.pop("min")) - 2 * MAX_PRICE_AGE - _EARLIER, last=last)
 
 
@@ -72,7 +71,7 @@ def drift(bins: pd.DataFrame, look: Look) -> Verdict:
 def with_closing_lines(trades: pd.DataFrame, prices: pd.DataFrame, stations: Stations) -> pd.DataFrame:
     """Add `closing_line_value`: what a share of the side was worth at the close, less what it cost with its fee."""
     events = trades[EVENT_KEY].drop_duplicates()
-    closing = _priced(prices, events.assign(decided_at=in_utc(_closes(events, stations))))
+    closing = _priced(prices, events.assign(decided_at=in_utc(closing_times(events, stations))))
     yes = trades[_BIN_KEY].merge(closing[[*_BIN_KEY, "p_market"]], "left")["p_market"].to_numpy()
     return trades.assign(closing_line_value=np.where(trades["side"] == "yes", yes, 1 - yes) - trades["cost"])
 
@@ -82,10 +81,10 @@ def _priced(prices: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
     return renumbered(ladders[ladders["p_market"].notna()])
 
 
-def _closes(days: pd.DataFrame, stations: Stations) -> Array:
+def closing_times(days: pd.DataFrame, stations: Stations) -> Array:
     closes = instants(days["date"]).copy()
-    for icao, rows in days.groupby("station").indices.items():
-        closes[rows] = at_local_time(closes[rows], CLOSE, stations[icao].timezone)
+    for (icao, target), rows in days.groupby(["station", "target"]).indices.items():
+        closes[rows] = at_local_time(closes[rows], dt.time(TARGETS[target].closing_hour), stations[icao].timezone)
     return closes
 
 

@@ -2,16 +2,15 @@
 
 import datetime as dt
 from collections.abc import Mapping
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
 from emos.core.quotes import MAX_PRICE_AGE, listed_events
-from emos.core.records import BIN, INSTANT, Records
+from emos.core.records import BIN, Records
 from emos.core.stations import Stations
-from emos.core.timeline import instants, is_public
-from emos.evaluation.drift import CLOSE, with_closing_lines
+from emos.core.timeline import in_utc, instants, is_public
+from emos.evaluation.drift import closing_times, with_closing_lines
 from emos.evaluation.paper import with_results
 from emos.trading.holdings import Position, as_table, bins_of, positions_after
 from emos.trading.orders import Purse
@@ -46,9 +45,10 @@ def purse_of(positions: pd.DataFrame, first_bankroll: float) -> Purse:
 
 def needed_prices(positions: pd.DataFrame, stations: Stations, now: dt.datetime) -> pd.DataFrame:
     """For each station and date, the `first` and `last` times of the prices at its close and, if it is open, now."""
-    days = positions.groupby(["station", "date"], as_index=False)["is_open"].any()
+    days = positions.groupby(["station", "target", "date"], as_index=False)["is_open"].any()
     closes = _closes(days, stations).clip(upper=now)
-    return days.assign(first=closes - MAX_PRICE_AGE, last=closes.mask(days["is_open"], now))
+    days = days.assign(first=closes - MAX_PRICE_AGE, last=closes.mask(days["is_open"], now))
+    return days.groupby(["station", "date"], as_index=False).agg(first=("first", "min"), last=("last", "max"))
 
 
 def closing_line_values(
@@ -64,8 +64,4 @@ def closing_line_values(
 
 
 def _closes(days: pd.DataFrame, stations: Stations) -> pd.Series:
-    closes = [
-        dt.datetime.combine(date, CLOSE, ZoneInfo(stations[icao].timezone)).astimezone(dt.UTC)
-        for icao, date in zip(days["station"], days["date"], strict=True)
-    ]
-    return pd.Series(closes, days.index, dtype=INSTANT)
+    return pd.Series(in_utc(closing_times(days, stations)), days.index)

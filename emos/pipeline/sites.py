@@ -11,7 +11,7 @@ from emos.core.arrays import Array
 from emos.core.errors import NotEnoughDataError
 from emos.core.quotes import listed_events
 from emos.core.records import DATE, Records
-from emos.core.settlement.observed import observed_maxima
+from emos.core.settlement.observed import observed_values
 from emos.core.settlement.reports import Reports
 from emos.core.stations import Rule, Station, Stations
 from emos.core.targets import TARGETS, Target
@@ -76,7 +76,7 @@ class Site:
                     rows.append(Rows.of(day, lead, decided_at))
                     today.append({})
 
-        observed_c, observed_at = observed_maxima(self.observations, self.dates, rule, zone)
+        observed_c, observed_at = observed_values(self.observations, self.dates, rule, zone)
         days = (self.dates, self.truth.ends(self.dates, zone), observed_c, observed_at)
         history = History(
             self.runs, self.predictors, *days, tuple(leads), Rows.joined(rows), recipe.constants, self.target, past
@@ -95,7 +95,7 @@ class Site:
 
     def keeping(self, rule: Rule, leads: Sequence[int], cutoff: np.datetime64) -> Keeping:
         """A result can still bear out a doubted observation, so a day is settled only once that is due too."""
-        observed_at = observed_maxima(self.observations, self.dates, rule, self.station.timezone)[1]
+        observed_at = observed_values(self.observations, self.dates, rule, self.station.timezone)[1]
         return Keeping.at(cutoff - RESULT_DELAY, observed_at, self._teaching_moments(max(leads)))
 
     def _teaching_moments(self, lead: int) -> Array:
@@ -118,7 +118,7 @@ class Site:
         """For a decision on each of the consecutive dates wanted."""
         zone, sign = self.station.timezone, self.target.sign
         dates = day_range(wanted[0] - recipe.constants.reports_reach_days * DAY, wanted[-1])
-        observed_c, observed_at = observed_maxima(self.observations, dates, rule, zone)
+        observed_c, observed_at = observed_values(self.observations, dates, rule, zone)
         past_the_bin = np.full(len(dates), np.nan)
         if len(paid := self.results):
             day = (instants(paid["date"]) - dates[0]) // DAY

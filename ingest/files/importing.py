@@ -17,8 +17,8 @@ from emos.core.timeline import instants
 from emos.core.truths import TRUTH_COUNTED
 from ingest.files.tables import Parsed
 from ingest.store import Store, Transaction, Written, schema
+from ingest.store.extremes import derive_extremes, forget_extremes
 from ingest.store.imports import STORED_IN, summarise_runs
-from ingest.store.maxima import derive_maxima, forget_maxima
 
 # One temperature may be given once in °F and once in tenths of a °C.
 _ROUNDING_C = 0.06
@@ -47,8 +47,8 @@ def import_tables(store: Store, files: Sequence[Parsed], stations: Stations) -> 
             if table == "forecasts" and (done.added or done.replaced):
                 summarise_runs(transaction, rows)
             if table == "reports" and (done.added or done.replaced):
-                forget_maxima(transaction, rows, stations)
-                derive_maxima(transaction, rows, stations, now)
+                forget_extremes(transaction, rows, stations)
+                derive_extremes(transaction, rows, stations, now)
             written[table] = replace(done, added=done.added - corrections, replaced=done.replaced + corrections)
         if any(done.added or done.replaced for done in written.values()):
             entry = {"time": [now], "number": number, "files": names}

@@ -10,7 +10,7 @@ from emos.core.truths import TRUTH_COUNTED
 from ingest.store import Transaction, day_parts, schema
 from ingest.store.daily import daily_values
 from ingest.store.day_parts import DETAILED_SOURCE
-from ingest.store.maxima import derive_maxima
+from ingest.store.extremes import derive_extremes
 from ingest.store.runs import source_of
 from ingest.transport.jobs import Batch
 
@@ -37,7 +37,7 @@ def save(transaction: Transaction, batches: list[Batch], stations: Stations, now
             rows = _yielding_to_first_published(transaction, rows)
         transaction.upsert(schema.TABLES[name], rows)
         if name == schema.REPORTS.name:
-            derive_maxima(transaction, rows, stations, now)
+            derive_extremes(transaction, rows, stations, now)
 
 
 def _yielding_to_first_published(transaction: Transaction, observations: pd.DataFrame) -> pd.DataFrame:

@@ -6,36 +6,29 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
-from emos.core.records import INSTANT, NUMBER
 from emos.core.timeline import DAY
 from ingest.store import schema
 from ingest.store.tables import Snapshot, Transaction
 
-# `address` is a place in the `notify` setting, counted from 1. `value` is the chance that was told, if any.
-ALERTS = schema.Table(
-    "alerts",
-    {"address": "int16", "subject": schema.TEXT, "time": INSTANT, "value": NUMBER},
-    ("address", "subject", "time"),
-    "time",
-)
 # A feed that has been silent for longer is no news.
 _REMEMBERED = 30 * DAY
 
 
 def last_told(snapshot: Snapshot, address: int) -> dict[str, float]:
-    rows = snapshot.read(ALERTS).sort_values("time", kind="stable")
+    rows = snapshot.read(schema.ALERTS).sort_values("time", kind="stable")
     rows = rows[rows["address"] == address]
     return dict(zip(rows["subject"], rows["value"], strict=True))
 
 
 def record(transaction: Transaction, address: int, values: Mapping[str, float], now: dt.datetime) -> None:
     rows = pd.DataFrame({"subject": list(values), "value": list(values.values())})
-    transaction.upsert(ALERTS, rows.assign(address=address, time=now))
+    transaction.upsert(schema.ALERTS, rows.assign(address=address, time=now))
 
 
 def take_back(transaction: Transaction, address: int, subjects: Collection[str], now: dt.datetime) -> None:
     transaction.delete(
-        ALERTS, lambda rows: (rows["address"] == address) & (rows["time"] == now) & rows["subject"].isin(subjects)
+        schema.ALERTS,
+        lambda rows: (rows["address"] == address) & (rows["time"] == now) & rows["subject"].isin(subjects),
     )
 
 

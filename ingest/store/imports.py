@@ -13,7 +13,7 @@ from emos.core.records import summarise_members
 from emos.core.stations import Stations
 from emos.core.timeline import instants
 from ingest.store import schema
-from ingest.store.maxima import derive_maxima, forget_maxima
+from ingest.store.extremes import derive_extremes, forget_extremes
 from ingest.store.records import require_known
 from ingest.store.schema import IMPORT_NUMBER
 from ingest.store.tables import Transaction
@@ -81,8 +81,8 @@ def undo_latest(transaction: Transaction, stations: Stations) -> Undone:
         transaction.delete(schema.FORECASTS, lambda rows: rows["imported"] & _among(rows, days, _SERIES_DAY))
         summarise_runs(transaction, days)
     if len(reports):
-        forget_maxima(transaction, reports, stations)
-        derive_maxima(transaction, reports, stations, dt.datetime.now(dt.UTC))
+        forget_extremes(transaction, reports, stations)
+        derive_extremes(transaction, reports, stations, dt.datetime.now(dt.UTC))
     transaction.delete(schema.IMPORTS, lambda rows: rows["number"] == latest["number"])
     return Undone(latest["time"].to_pydatetime(), json.loads(latest["files"]), removed, restored)
 

@@ -6,14 +6,12 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow.json
-import zarr
 
-from emos.core.arrays import Array
 from emos.core.ladders import numbered
 from emos.core.records import FORECAST, FORECAST_KEY, INSTANT
 from emos.core.targets import TMAX
@@ -24,7 +22,6 @@ from emos.layers.stack import Layers
 from emos.model.fit import Fit
 from emos.pipeline.outlook import Outlook
 from ingest.store import schema
-from ingest.store.columns import Column
 from ingest.store.tables import Snapshot, Transaction
 
 T = TypeVar("T", Fit, Layers)
@@ -32,7 +29,6 @@ T = TypeVar("T", Fit, Layers)
 _ISSUE_KEY = list(schema.ISSUED.key)
 _OF_A_FORECAST = [name for name in schema.ISSUED.columns if name != "predictors"]
 _IDS = ("fit", "layers")
-_TEXTS_PER_READ = 4_096
 
 
 def record(transaction: Transaction, outlook: Outlook) -> None:
@@ -64,6 +60,10 @@ def read_advice(snapshot: Snapshot, target: str = TMAX.name, passes_from: np.dat
     return Advice(read_trades(snapshot, target), passes)
 
 
+def issued_targets(snapshot: Snapshot) -> list[str]:
+    return sorted(snapshot.read(schema.ISSUED, ["target"], reduce=pd.DataFrame.drop_duplicates)["target"].unique())
+
+
 def record_run(transaction: Transaction, now: dt.datetime, problems: list[str]) -> None:
     transaction.upsert(schema.DAILY_RUNS, pd.DataFrame({"time": [now], "problems": json.dumps(problems)}))
 
@@ -73,7 +73,7 @@ def last_run(snapshot: Snapshot) -> tuple[dt.datetime | None, list[str]]:
     times = snapshot.read(schema.DAILY_RUNS, ["time"])["time"]
     if times.empty:
         return None, []
-    (problems,) = _texts(snapshot, schema.DAILY_RUNS, "problems", np.array([times.argmax()]))
+    (problems,) = snapshot.texts(schema.DAILY_RUNS, "problems", np.array([times.argmax()]))
     return times.max().to_pydatetime(), json.loads(problems)
 
 
@@ -119,7 +119,7 @@ def read_issues(
     positions = dates.index[dates.between(first or dates.min(), last or dates.max())]
     rows = snapshot.read(schema.ISSUED, [one for one in _OF_A_FORECAST if one not in _IDS], first=first, last=last)
     rows = pick(rows.set_axis(positions)).sort_index()
-    texts = {name: _texts(snapshot, schema.ISSUED, name, rows.index.to_numpy()) for name in (*_IDS, "predictors")}
+    texts = {name: snapshot.texts(schema.ISSUED, name, rows.index.to_numpy()) for name in (*_IDS, "predictors")}
     lines = io.BytesIO("\n".join(texts.pop("predictors")).encode())
     rows = rows.reset_index(drop=True).assign(**texts).astype({"fit": str, "layers": str, "lead": int})
     predictors = pyarrow.json.read_json(lines).to_pandas() if len(rows) else pd.DataFrame()
@@ -143,17 +143,8 @@ def _of(target: str, rows: pd.DataFrame) -> pd.DataFrame:
 def _saved(snapshot: Snapshot, table: schema.Table, names: pd.Series) -> pd.DataFrame:
     ids = snapshot.read(table, ["id"])["id"]
     ids = ids[ids.isin(names.unique().tolist())]
-    return pd.DataFrame({"id": ids, "json": _texts(snapshot, table, "json", ids.index.to_numpy())}, dtype=str)
+    return pd.DataFrame({"id": ids, "json": snapshot.texts(table, "json", ids.index.to_numpy())}, dtype=str)
 
 
 def _parsed(saved: pd.DataFrame, kind: type[T]) -> dict[str, T]:
     return {name: kind.model_validate_json(text) for name, text in zip(saved["id"], saved["json"], strict=True)}
-
-
-def _texts(snapshot: Snapshot, table: schema.Table, name: str, positions: Array) -> list[str]:
-    """At ascending positions. Years of hourly issues have gigabytes of text, of which little is wanted."""
-    if not len(positions):
-        return []
-    column = Column(cast(zarr.Group, snapshot._group(table)), name, schema.TEXT)
-    stretches = np.split(positions, np.flatnonzero(np.diff(positions // _TEXTS_PER_READ)) + 1)
-    return [text for stretch in stretches for text in column.at(stretch)]

@@ -8,27 +8,19 @@ import numpy as np
 import pandas as pd
 
 from emos.core.ladders import EVENT_KEY
-from emos.core.records import BIN, INSTANT, LABEL
+from emos.core.records import BIN
 from emos.core.timeline import DAY, instant, instants, is_public
 from ingest.store import schema
 from ingest.store.tables import Snapshot, Transaction
 
-# A row for each station in each run. `asked` is the recipe and the feeds, and `behind` the feeds that failed.
-LOOKS = schema.Table(
-    "looks",
-    {"station": LABEL, "time": INSTANT, "asked": LABEL, "behind": LABEL, "fetched": "int32", "inputs": "int64"},
-    ("station", "time", "asked"),
-    "time",
-)
-
 
 def record(transaction: Transaction, rows: pd.DataFrame) -> None:
-    transaction.upsert(LOOKS, rows)
+    transaction.upsert(schema.LOOKS, rows)
 
 
 def latest_today(snapshot: Snapshot, asked: str, codes: Collection[str], now: dt.datetime) -> pd.DataFrame:
     """By station, the last row of this UTC day."""
-    rows = snapshot.read(LOOKS, first=np.datetime64(now.date()), stations=codes)
+    rows = snapshot.read(schema.LOOKS, first=np.datetime64(now.date()), stations=codes)
     rows = rows[rows["asked"] == asked].sort_values("time")
     return rows.drop_duplicates("station", keep="last").set_index("station")
 

@@ -14,8 +14,8 @@ from emos.core.truths import CLIMATE_REPORT
 from ingest.store import day_parts, schema
 from ingest.store.columns import BLOCK_ROWS, BLOCKS_PER_READ, Column
 from ingest.store.daily import daily_values
+from ingest.store.extremes import derive_extremes
 from ingest.store.integrity import DamageError, decoding
-from ingest.store.maxima import derive_maxima
 from ingest.store.old_series import move_series
 from ingest.store.runs import source_of
 from ingest.store.tables import Transaction, note_write
@@ -76,7 +76,7 @@ def _derive_from_runs(transaction: Transaction, stations: Stations) -> None:
 def _derive_from_reports(transaction: Transaction, stations: Stations) -> None:
     reports = transaction.read(schema.REPORTS, ["station", "time", "available_at"], stations=list(stations))
     if len(reports):
-        derive_maxima(transaction, reports, stations, reports["available_at"].max(), [TMIN])
+        derive_extremes(transaction, reports, stations, reports["available_at"].max(), [TMIN])
 
 
 def _ask_again_for_lows(transaction: Transaction) -> None:

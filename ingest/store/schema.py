@@ -112,6 +112,20 @@ TRADES = Table("trades", TRADE, (*EVENT, "decided_at", "trader", "low", "side"),
 PASSES = Table("passes", PASS, (*EVENT, "decided_at"), append_only=True)
 # One row for each daily run, with what went wrong in it as a JSON list.
 DAILY_RUNS = Table("daily_runs", {"time": INSTANT, "problems": TEXT}, ("time",), "time", append_only=True)
+# A row for each station in each run. `asked` is the recipe and the feeds, and `behind` the feeds that failed.
+LOOKS = Table(
+    "looks",
+    {"station": LABEL, "time": INSTANT, "asked": LABEL, "behind": LABEL, "fetched": "int32", "inputs": "int64"},
+    ("station", "time", "asked"),
+    "time",
+)
+# `address` is a place in the `notify` setting, counted from 1. `value` is the chance that was told, if any.
+ALERTS = Table(
+    "alerts",
+    {"address": "int16", "subject": TEXT, "time": INSTANT, "value": NUMBER},
+    ("address", "subject", "time"),
+    "time",
+)
 
 _NAMED = [table for table in globals().copy().values() if isinstance(table, Table)]
 TABLES = {table.name: table for table in (*_NAMED, *(one.covered for one in IMPORTABLE))}

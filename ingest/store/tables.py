@@ -19,10 +19,11 @@ from emos.core.timeline import instants
 from ingest.store.columns import BLOCK_ROWS, BLOCKS_PER_READ, Column
 from ingest.store.integrity import children
 from ingest.store.runs import Run, RunGroup, source_of, temperatures_in
-from ingest.store.schema import DEFAULTS, IMPORT_NUMBER, RUNS, SERIES, TABLES, Table
+from ingest.store.schema import DEFAULTS, IMPORT_NUMBER, RUNS, SERIES, TABLES, TEXT, Table
 from ingest.store.series import as_rows
 
 _REMEMBERED_WRITES = 100
+_TEXTS_PER_READ = 4_096
 _EVERYTHING = (np.iinfo("int64").min, np.iinfo("int64").max)
 
 
@@ -116,6 +117,14 @@ class Snapshot:
                 part = _decoded({name: opened[name] for name in names}, span, slice(None) if inside.all() else inside)
                 parts.append(_spelled_out(reduce(part)))
         return pd.concat(parts or [reduce(empty({name: table.columns[name] for name in names}))], ignore_index=True)
+
+    def texts(self, table: Table, name: str, positions: Array) -> list[str]:
+        """At ascending positions. Years of hourly issues have gigabytes of text, of which little is wanted."""
+        if (group := self._group(table)) is None:
+            return []
+        column = Column(group, name, TEXT)
+        stretches = np.split(positions, np.flatnonzero(np.diff(positions // _TEXTS_PER_READ)) + 1)
+        return [text for stretch in stretches for text in column.at(stretch)]
 
     def parts(self, table: Table) -> Iterator[pd.DataFrame]:
         """Every row in its stored order, a few blocks at a time, with categorical labels."""

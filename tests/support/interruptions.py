@@ -14,7 +14,7 @@ from tests.support.simulated import write_stations
 
 # These hold the moment of the run itself, which a rerun cannot share.
 _STAMPED = {name: ["time"] for name in ("cells", "positions", "prices", "books")} | {"imports": ["time", "files"]}
-_ISSUED = ("issued", "issued_bins", "trades", "passes", "fits", "layers", "daily_runs")
+_ISSUED = ("issued", "issued_bins", "trades", "passes", "fits", "layers", "daily_runs", "looks", "alerts")
 _SETTLED = pd.Timestamp.now("UTC") - pd.Timedelta(hours=13)
 _RUN_TIMES = {"forecasts": "init_time", "series": "init_time", "fetched": "time"}
 _RUN_TIMES |= {"predictors": "available_at", "rises": "available_at"}

@@ -15,7 +15,7 @@ def settled_c(celsius: Array, rule: Rule) -> Array:
     return to_celsius(whole_degrees(celsius, rule.unit, floored=rule.truth.floored), rule.unit)
 
 
-def observed_maxima(observations: pd.DataFrame, dates: Array, rule: Rule, zone: str) -> tuple[Array, Array]:
+def observed_values(observations: pd.DataFrame, dates: Array, rule: Rule, zone: str) -> tuple[Array, Array]:
     """One target's value on each of the consecutive `dates`, NaN where missing, and when it was public.
 
     A value that the user imported is preferred to one that was fetched. It is taken as given, unless its truth
@@ -49,6 +49,6 @@ def with_observed(rows: pd.DataFrame, observations: pd.DataFrame, stations: Stat
             # The last rule serves after its end too.
             last = np.datetime64(rule.last, "us") if rule.last and rule.last >= first.item().date() else days[-1]
             under, first = (dates >= first) & (dates <= last), last + DAY
-            found = observed_maxima(own, days, rule, station.timezone)
+            found = observed_values(own, days, rule, station.timezone)
             maxima[positions[under]], available_at[positions[under]] = (values[day[under]] for values in found)
     return rows.assign(observed_c=maxima, observed_at=in_utc(available_at))

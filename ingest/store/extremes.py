@@ -17,7 +17,7 @@ from ingest.store.tables import Transaction
 _DERIVED = ways_to_count(METAR)
 
 
-def derive_maxima(
+def derive_extremes(
     transaction: Transaction,
     new: pd.DataFrame,
     stations: Stations,
@@ -42,7 +42,7 @@ def derive_maxima(
         transaction.upsert(schema.OBSERVATIONS, pd.concat(tables))
 
 
-def forget_maxima(transaction: Transaction, reports: pd.DataFrame, stations: Stations) -> None:
+def forget_extremes(transaction: Transaction, reports: pd.DataFrame, stations: Stations) -> None:
     """Delete the extremes of the days that these reports belong to."""
     days = {
         (icao, day)
