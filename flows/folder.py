@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import platformdirs
 
@@ -15,8 +15,6 @@ from emos.core.errors import InputError
 from emos.core.stations import Station, Stations, load_stations
 
 if TYPE_CHECKING:
-    import xarray
-
     from ingest.settings import Settings
     from ingest.store import Store
 
@@ -26,15 +24,17 @@ _CHECKOUT = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True)
-class Workspace:
+class DataFolder:
     """With a store in object storage, the files that people open stay in the default folder."""
 
     folder: Path
     store_location: str
 
     @classmethod
-    def at(cls, data: str | None = None) -> "Workspace":
-        data = data or os.environ.get("EMOS_DATA")
+    def at(cls, data: str | os.PathLike[str] | None = None) -> Self:
+        if not isinstance(data, str | os.PathLike | None):
+            raise InputError(f"data must be a folder or an s3:// address, not {data!r}.")
+        data = os.fspath(data or "") or os.environ.get("EMOS_DATA")
         if data and data.startswith("s3://"):
             return cls(default_folder(), data)
         if data and "://" in data:
@@ -64,10 +64,6 @@ class Workspace:
         from ingest.settings import load_settings
 
         return load_settings(self.folder / "settings.yaml")
-
-    def runs(self, source: str) -> "xarray.Dataset":
-        """A source's stored runs, lazily: `temperature_2m` in °C over station, init_time, step and member."""
-        return self.store.runs(source)
 
     def fetched_stations(
         self, names: Sequence[str] = (), venues: Sequence[str] = (), since: dt.date | None = None

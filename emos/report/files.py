@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from emos.core.stations import Stations
-from emos.core.targets import TMAX
+from emos.core.targets import TARGETS, TMAX
 from emos.evaluation.resolved import Resolved
 from emos.evaluation.verdicts import Look
 from emos.report.answer import answer
@@ -99,6 +99,11 @@ class Report:
     def on_page(self) -> dict[str, Any]:
         issued = self.content["issued"]
         return self.content | days_and_misses(self.resolved, self.content["stations"], self.stations, issued=issued)
+
+
+def of_what(target: str) -> str:
+    """For a title. A high goes without saying."""
+    return "" if target == TMAX.name else f" ({TARGETS[target].word}s)"
 
 
 def content_of(reports: Sequence[Report]) -> dict[str, Any]:

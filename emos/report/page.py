@@ -27,9 +27,11 @@ def render_report(contents: Sequence[dict[str, Any]], files: Sequence[str], targ
     words = {name: target.word for name, target in TARGETS.items()}
     shared = {"files": files, "words": words, "in_files": [words[name] for name in targets_in_files]}
     for position, content in enumerate(contents):
-        word = words[content["target"]]
+        word, closing_hour = words[content["target"]], TARGETS[content["target"]].closing_hour
         place = {"word": word, "anchor": f"{word}-" if position else "", "root": f"targets.{position}."}
-        html = environment.get_template("record.html").render(content | shared | place)
+        html = environment.get_template("record.html").render(
+            content | shared | place, closing_time=f"{closing_hour:02}:00"
+        )
         parts.append(
             {"word": word, "html": Markup(html), "answer": content["answer"], "portfolio": content["portfolio"]}
         )

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import typer
 
 if TYPE_CHECKING:
-    from flows.workspace import Workspace
+    from flows.folder import DataFolder
 
 
-def workspace_of(context: typer.Context) -> "Workspace":
-    from flows.workspace import Workspace
+def workspace_of(context: typer.Context) -> "DataFolder":
+    from flows.folder import DataFolder
 
-    return Workspace.at(context.obj)
+    return DataFolder.at(context.obj)
 
 
 def is_verbose(context: typer.Context) -> bool:

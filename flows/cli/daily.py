@@ -15,6 +15,7 @@ def run(
     context: typer.Context,
     station: options.StationNames = None,
     venue: options.Venues = None,
+    target: options.Targets = None,
     recipe: options.RecipeName = None,
     as_json: options.Json = False,
 ) -> None:
@@ -23,11 +24,11 @@ def run(
     if has_prefect_server():
         from flows.orchestration.runs import daily_flow, run_now
 
-        run_now(daily_flow, workspace.address, station or [], venue or [], recipe, as_json, is_verbose(context))
+        run_now(daily_flow, workspace.address, station or [], venue or [], recipe, as_json, is_verbose(context), target)
     else:
         from flows.commands.run import run_daily
 
-        run_daily(workspace, station or [], venue or [], recipe, as_json)
+        run_daily(workspace, station or [], venue or [], recipe, as_json, targets=target or ())
 
 
 @app.command()

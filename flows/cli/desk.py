@@ -152,6 +152,7 @@ def explain_(
     ] = None,
     at: options.ReplayClock = None,
     venue: options.Venues = None,
+    target: options.Targets = None,
     recipe: options.RecipeName = None,
     distribution: options.Distribution = "t",
     debias: options.Debias = True,
@@ -159,10 +160,11 @@ def explain_(
 ) -> None:
     """Why a forecast is what it is: the one issued, or else a replay."""
     from emos.features.recipes import recipe_named
-    from flows.commands.explain import Asked, explain_forecast
+    from flows.commands.explain import Asked, explain_forecasts
 
     workspace = workspace_of(context)
     is_chosen = recipe or distribution != "t" or not debias
     method = recipe_named(recipe, family=distribution, debias=debias) if is_chosen else None
-    asked = Asked(workspace.stations.select([station], venue or ()), date, lead, at, method, venue or ())
-    explain_forecast(workspace, asked, now(), as_json)
+    chosen = workspace.stations.select([station], venue or ())
+    questions = [Asked(chosen, date, lead, at, method, venue or (), one) for one in target or ["tmax"]]
+    explain_forecasts(workspace, questions, now(), as_json)

@@ -1,6 +1,5 @@
 """The commands that say how good forecasts are."""
 
-import datetime as dt
 from pathlib import Path
 from typing import Annotated
 
@@ -17,16 +16,18 @@ def report(
     context: typer.Context,
     station: options.StationNames = None,
     venue: options.Venues = None,
+    target: options.Targets = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
     """Score the issued forecasts against the market, station by station."""
     from flows.display.publish import publish
-    from flows.stages.score import issued_report
+    from flows.stages.score import issued_reports
 
     workspace = workspace_of(context)
     shown = [one.icao for one in workspace.stations.select(station or (), venue or ())]
-    publish(issued_report(workspace, now(), shown, venue or ()), out or workspace.reports / "issued", as_json)
+    reports, others = issued_reports(workspace, now(), target or (), shown, venue or ())
+    publish(reports, out or workspace.reports / "issued", as_json, also_on_page=others)
 
 
 @app.command()
@@ -38,6 +39,7 @@ def backtest(
     at: options.Clocks = None,
     station: options.StationNames = None,
     venue: options.Venues = None,
+    target: options.Targets = None,
     recipe: Annotated[list[str] | None, typer.Option(help=f"{options.RECIPES} Repeat to compare.")] = None,
     distribution: Annotated[list[str] | None, typer.Option(help=f"{options.DISTRIBUTIONS} Repeat to compare.")] = None,
     debias: options.Debias = True,
@@ -49,31 +51,25 @@ def backtest(
     as_json: options.Json = False,
 ) -> None:
     """Replay past days and score them against the market."""
-    from emos.features.recipes import recipe_named
-    from flows.commands.backtest import Replay, replay_report
+    from flows.commands.backtest import Asked, backtest_reports
     from flows.display.publish import publish
 
     workspace = workspace_of(context)
-    chosen = [one.icao for one in workspace.stations.select(station or (), venue or ())]
-    recipes = [
-        recipe_named(name, family=family, debias=debias) for name in recipe or [""] for family in distribution or ["t"]
-    ]
-    clock, *other_clocks = at or [dt.time(12)]
-    replay = Replay(
+    asked = Asked(
         first,
         last,
         lead,
-        clock,
-        recipes[0],
-        recipes[1:],
-        drop_sources,
-        chosen,
-        venue or (),
-        without or (),
-        other_clocks,
+        times=at or (),
+        stations=station or (),
+        venues=venue or (),
+        targets=target or (),
+        recipes=recipe or (),
+        distributions=distribution or (),
+        debias=debias,
+        drop_sources=drop_sources,
+        without=without or (),
     )
-    replayed = replay_report(workspace.store, workspace.stations, replay, workspace.settings.paper)
-    publish(replayed, out or workspace.reports / "backtest", as_json)
+    publish(backtest_reports(workspace, asked), out or workspace.reports / "backtest", as_json)
 
 
 @app.command()
@@ -99,6 +95,7 @@ def verify(
     folder: Annotated[
         Path | None, typer.Argument(metavar="[DIR]", help="A backtest's folder. Default: what was issued.")
     ] = None,
+    target: options.Targets = None,
     recalibration: Annotated[
         bool, typer.Option("--recalibration", help="If it passes, compare recalibrators on it.")
     ] = False,
@@ -107,7 +104,7 @@ def verify(
     """Check that the saved fits reproduce the recorded forecasts."""
     from flows.commands.verify import verify
 
-    verify(workspace_of(context), folder, recalibration, as_json)
+    verify(workspace_of(context), folder, target or (), recalibration, as_json)
 
 
 @app.command()

@@ -1,50 +1,29 @@
-"""The options that several commands share, and how their text is read."""
+"""The options that several commands share."""
 
 import datetime as dt
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from emos.core.errors import InputError
+from flows import words
+
 RECIPES = "adaptive (default), classic, equal or single:SOURCE."
 DISTRIBUTIONS = "t (default), normal or logistic."
 
 
-def _date(text: str) -> dt.date:
-    try:
-        date = dt.date.fromisoformat(text)
-    except ValueError:
-        raise typer.BadParameter(f"{text!r} is not a date. Write it as 2026-03-01.") from None
-    if not 1900 <= date.year <= 2099:
-        raise typer.BadParameter(f"{text} is not between 1900 and 2099.")
-    return date
+def _parser(read: Callable[[str], object]) -> Callable[[str], object]:
+    """Typer then names the option."""
 
+    def parse(text: str) -> object:
+        try:
+            return read(text)
+        except InputError as error:
+            raise typer.BadParameter(str(error)) from None
 
-def _clock(text: str) -> dt.time:
-    try:
-        hour, minute = map(int, text.upper().removesuffix("Z").split(":"))
-        return dt.time(hour, minute, tzinfo=dt.UTC if text.upper().endswith("Z") else None)
-    except ValueError:
-        raise typer.BadParameter(
-            f"{text!r} is not a time of day. Write it as 12:00 for local time, or 09:00Z for UTC."
-        ) from None
-
-
-def _target(text: str) -> str:
-    if (name := text.strip().lower()) not in ("tmax", "tmin"):
-        raise typer.BadParameter(f"{text!r} is not a target. Choose tmax for the day's high, or tmin for its low.")
-    return name
-
-
-def _moment(text: str) -> dt.datetime:
-    try:
-        moment = dt.datetime.fromisoformat(text.upper())
-    except ValueError:
-        raise typer.BadParameter(f"{text!r} is not a time. Write it as 2026-03-01T12:00Z.") from None
-    if moment.tzinfo is None:
-        raise typer.BadParameter(f"{text} has no time zone. Add Z for UTC, or an offset such as +09:00.")
-    _date(moment.date().isoformat())
-    return moment
+    return parse
 
 
 def _station_names(incomplete: str) -> list[str]:
@@ -55,8 +34,8 @@ def _station_names(incomplete: str) -> list[str]:
     return sorted(name for name in names if name.startswith(incomplete))
 
 
-_FROM = typer.Option("--from", parser=_date, metavar="DATE", help="First date.")
-_TO = typer.Option("--to", parser=_date, metavar="DATE", help="Last date, included.")
+_FROM = typer.Option("--from", parser=_parser(words.date), metavar="DATE", help="First date.")
+_TO = typer.Option("--to", parser=_parser(words.date), metavar="DATE", help="Last date, included.")
 First = Annotated[dt.date, _FROM]
 MaybeFirst = Annotated[dt.date | None, _FROM]
 Last = Annotated[dt.date, _TO]
@@ -65,14 +44,16 @@ Clocks = Annotated[
     list[dt.time] | None,
     typer.Option(
         "--at",
-        parser=_clock,
+        parser=_parser(words.clock),
         metavar="HH:MM[Z]",
         help="Time of deciding, local or UTC. Repeat to compare. Default: 12:00.",
     ),
 ]
 AsOf = Annotated[
     dt.datetime | None,
-    typer.Option("--as-of", parser=_moment, metavar="TIME", help="Use only what was public then. Default: now."),
+    typer.Option(
+        "--as-of", parser=_parser(words.moment), metavar="TIME", help="Use only what was public then. Default: now."
+    ),
 ]
 StationNames = Annotated[
     list[str] | None, typer.Option("--station", autocompletion=_station_names, help="ICAO code or city. Repeats.")
@@ -84,7 +65,8 @@ Targets = Annotated[
     list[str] | None,
     typer.Option(
         "--target",
-        parser=_target,
+        callback=lambda names: names and list(dict.fromkeys(names)),
+        parser=_parser(words.target),
         autocompletion=lambda: ["tmax", "tmin"],
         metavar="tmax|tmin",
         help="The day's high or its low. Repeats.",
@@ -98,9 +80,12 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables
 DayFirst = Annotated[
     bool | None, typer.Option("--day-first/--month-first", help="How to read a date such as 01/02/2026.")
 ]
-Day = Annotated[dt.date, typer.Argument(parser=_date, metavar="DATE", help="The local day that is forecast.")]
+Day = Annotated[
+    dt.date, typer.Argument(parser=_parser(words.date), metavar="DATE", help="The local day that is forecast.")
+]
 ReplayClock = Annotated[
-    dt.time | None, typer.Option("--at", parser=_clock, metavar="HH:MM[Z]", help="Replay a decision at this time.")
+    dt.time | None,
+    typer.Option("--at", parser=_parser(words.clock), metavar="HH:MM[Z]", help="Replay a decision at this time."),
 ]
 Columns = Annotated[
     list[str] | None,

@@ -12,9 +12,9 @@ from rich.filesize import decimal
 from emos.core.errors import EmosError, InputError
 from flows.display.console import show, show_json, table
 from flows.display.progress import Progress, describe, report_problems, total_cost
+from flows.folder import DataFolder
 from flows.stages.conductor import DIRECT, Conductor
 from flows.stages.fetch import quotas_of, settle_stations, utc_now
-from flows.workspace import Workspace
 from ingest.planning.fetcher import Fetcher, source_names
 from ingest.transport.jobs import Job, Wanted
 
@@ -51,7 +51,7 @@ class _Asking(Progress):
 
 
 def backfill(
-    workspace: Workspace,
+    workspace: DataFolder,
     asked: Backfill,
     as_json: bool,
     clock: Callable[[], dt.datetime] = utc_now,

@@ -3,7 +3,7 @@
 import datetime as dt
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,19 +11,20 @@ import pandas as pd
 from emos.core.errors import InputError
 from emos.core.records import Records
 from emos.core.stations import Stations
-from emos.core.targets import TARGETS, TMAX
+from emos.core.targets import TMAX
 from emos.core.timeline import Schedule
 from emos.evaluation.backtest import backtest, days_to_replay
 from emos.evaluation.hours import compare_hours
 from emos.evaluation.paper import replayed_trades
 from emos.evaluation.resolved import Resolved
 from emos.evaluation.rivals import compare_recipes
-from emos.features.recipes import Recipe
+from emos.features.recipes import Recipe, recipe_named
 from emos.pipeline.forecaster import TRAINING_LEADS, Forecaster
-from emos.report.files import Report
+from emos.report.files import Report, of_what
 from emos.report.health import health, settlements
 from emos.trading.policy import Policy
 from flows.display.messages import timed
+from flows.folder import DataFolder
 from flows.stages.aftermath import with_later_prices
 from ingest.attribution import credits
 from ingest.store import Store
@@ -48,6 +49,52 @@ class Replay:
     without: Sequence[str] = ()
     other_times: Sequence[dt.time] = ()
     target: str = TMAX.name
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A backtest in the user's words. What is empty was left open."""
+
+    first: dt.date
+    last: dt.date
+    lead: int
+    times: Sequence[dt.time]
+    stations: Sequence[str]
+    venues: Sequence[str]
+    targets: Sequence[str]
+    recipes: Sequence[str]
+    distributions: Sequence[str]
+    debias: bool
+    drop_sources: bool
+    without: Sequence[str]
+
+
+def backtest_reports(workspace: DataFolder, asked: Asked) -> list[Report]:
+    """One for each target."""
+    chosen = [one.icao for one in workspace.stations.select(asked.stations, asked.venues)]
+    recipe, *rivals = (
+        recipe_named(name, family=family, debias=asked.debias)
+        for name in asked.recipes or [""]
+        for family in asked.distributions or ["t"]
+    )
+    at, *other_times = asked.times or [dt.time(12)]
+    replay = Replay(
+        asked.first,
+        asked.last,
+        asked.lead,
+        at,
+        recipe,
+        rivals=rivals,
+        drop_sources=asked.drop_sources,
+        stations=chosen,
+        venues=asked.venues,
+        without=asked.without,
+        other_times=other_times,
+    )
+    return [
+        replay_report(workspace.store, workspace.stations, replace(replay, target=target), workspace.settings.paper)
+        for target in asked.targets or [TMAX.name]
+    ]
 
 
 def replay_report(
@@ -77,10 +124,8 @@ def replay_report(
         policy,
         replay.target,
         title=(
-            f"{'Simulated backtest' if simulated else 'Backtest'} of {replay.recipe.label}, {replay.first} to "
-            f"{replay.last}, lead {replay.lead} at {_label(replay.at)}"
-            + f", of the daily {TARGETS[replay.target].word}"
-            * (replay.target != TMAX.name)
+            f"{'Simulated backtest' if simulated else 'Backtest'} of {replay.recipe.label}"
+            f"{of_what(replay.target)}, {replay.first} to {replay.last}, lead {replay.lead} at {_label(replay.at)}"
         ),
         simulated=simulated,
         issued=False,

@@ -47,7 +47,7 @@ def demo(out: Path, as_json: bool) -> None:
         shown = ladders_at(store, stations, Question(list(stations.values()), (), recipe, now), Policy())
     (worst,) = worst_misses(report.resolved, report.resolved.forecasts, stations, 1, issued=False)
     report.content.update(shown, explanation=worst, caveat=_CAVEAT)
-    publish(report, out, as_json, shown["ladders"])
+    publish([report], out, as_json, shown)
     if not as_json:
         show("", _CAVEAT, "", "One ladder in full, as `emos forecast --station` shows it:", "")
         show_bins([max(shown["ladders"], key=lambda ladder: len(ladder["paper_trades"]))])

@@ -4,6 +4,7 @@ import datetime as dt
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from emos.core.quotes import with_winners
 from emos.core.records import DATE, Records
 from emos.core.settlement.observed import with_observed
 from emos.core.stations import Station
+from emos.core.targets import TARGETS, TMAX
 from emos.core.timeline import NOON, Schedule, day_range, instant
 from emos.evaluation.resolved import VERDICT_LEAD
 from emos.features.recipes import Recipe, recipe_named
@@ -22,7 +24,7 @@ from emos.pipeline.forecaster import TRAINING_LEADS, Forecaster
 from emos.pipeline.outlook import NO_VENUE, Outlook, make_outlook
 from flows.display.console import show_json
 from flows.display.explanation import show_explanation
-from flows.workspace import Workspace
+from flows.folder import DataFolder
 from ingest.store import issued
 from ingest.store.records import load_history, load_records
 
@@ -39,6 +41,7 @@ class Asked:
     at: dt.time | None
     recipe: Recipe | None
     venues: Sequence[str]
+    target: str = TMAX.name
 
 
 @dataclass(frozen=True)
@@ -51,21 +54,29 @@ class _Found:
     was_issued: bool
 
 
-def explain_forecast(workspace: Workspace, asked: Asked, now: dt.datetime, as_json: bool) -> None:
-    found = (_issued(workspace, asked) if asked.at is None else None) or _replayed(workspace, asked, now)
-    bins = with_winners(found.outlook.bins, found.records.results, workspace.stations)
-    why = explanation(replace(found.outlook, bins=bins), _chosen(found), workspace.stations, issued=found.was_issued)
+def explain_forecasts(workspace: DataFolder, questions: Sequence[Asked], now: dt.datetime, as_json: bool) -> None:
+    """The JSON of several is a list."""
+    reasons = [_explained(workspace, asked, now) for asked in questions]
     if as_json:
-        show_json(why)
-    else:
+        show_json(reasons if len(reasons) > 1 else reasons[0])
+        return
+    for why in reasons:
         show_explanation(why)
 
 
-def _issued(workspace: Workspace, asked: Asked) -> _Found | None:
+def _explained(workspace: DataFolder, asked: Asked, now: dt.datetime) -> dict[str, Any]:
+    found = (_issued(workspace, asked) if asked.at is None else None) or _replayed(workspace, asked, now)
+    bins = with_winners(found.outlook.bins, found.records.results, workspace.stations)
+    return explanation(replace(found.outlook, bins=bins), _chosen(found), workspace.stations, issued=found.was_issued)
+
+
+def _issued(workspace: DataFolder, asked: Asked) -> _Found | None:
     """With no lead named, that of the verdicts, or else whichever was issued."""
     stations, codes = workspace.stations, [station.icao for station in asked.stations]
-    outlook = workspace.store.read(lambda snapshot: issued.read_issued(snapshot, every_issue=True))
-    outlook = outlook.where(lambda rows: rows["station"].isin(codes) & (rows["date"] == pd.Timestamp(asked.date)))
+    outlook = workspace.store.read(
+        lambda snapshot: issued.read_issued(snapshot, every_issue=True, date=np.datetime64(asked.date))
+    )
+    outlook = outlook.where(lambda rows: rows["station"].isin(codes) & (rows["target"] == asked.target))
     outlook = outlook.at_venues(asked.venues, stations)
     rows = outlook.forecasts
     if asked.recipe:
@@ -76,18 +87,20 @@ def _issued(workspace: Workspace, asked: Asked) -> _Found | None:
     candidates = rows if asked.lead is None and at_lead.empty else at_lead
     if candidates.empty:
         return None
-    records = workspace.store.read(lambda snapshot: load_history(snapshot, stations, np.datetime64(asked.date)))
+    records = workspace.store.read(
+        lambda snapshot: load_history(snapshot, stations, np.datetime64(asked.date), asked.target)
+    )
     return _Found(
         outlook.changed(lambda one: with_observed(one, records.observations, stations)), candidates, records, True
     )
 
 
-def _replayed(workspace: Workspace, asked: Asked, now: dt.datetime) -> _Found:
+def _replayed(workspace: DataFolder, asked: Asked, now: dt.datetime) -> _Found:
     """As a backtest would, with the forecast of a day earlier beside it."""
     stations, day = workspace.stations, np.datetime64(asked.date)
     schedule, lead = _decision(asked, now)
     records = workspace.store.read(
-        lambda snapshot: load_records(snapshot, stations, schedule, [lead], first=day, last=day)
+        lambda snapshot: load_records(snapshot, stations, schedule, [lead], first=day, last=day, target=asked.target)
     )
     forecaster = Forecaster(records, stations, asked.recipe or recipe_named(), schedule, {*TRAINING_LEADS, lead}, day)
     wanted = pd.DataFrame({"station": [one.icao for one in asked.stations], "date": day}).astype({"date": DATE})
@@ -129,5 +142,7 @@ def _chosen(found: _Found) -> int:
     has_market = rows["truth"].isin(bins.loc[bins["venue"] != NO_VENUE, "truth"])
     row = int(rows.assign(has_market=has_market).sort_values(["has_market", "decided_at", "truth"]).index[-1])
     if others := set(rows["truth"]) - {rows.loc[row, "truth"]}:
-        log.info(f"There is also a forecast of the {min(others)} high. Choose it with --venue.")
+        log.info(
+            f"There is also a forecast of the {min(others)} {TARGETS[rows.loc[row, 'target']].word}. Choose it with --venue."
+        )
     return row

@@ -19,9 +19,9 @@ from flows.display.console import show_json
 from flows.display.ladders import show_ladders
 from flows.display.messages import timed
 from flows.display.narrow import say
+from flows.folder import DataFolder
 from flows.stages.desk import with_what_moved
 from flows.stages.fit import Question, outlook_at
-from flows.workspace import Workspace
 from ingest.store import Store, desk
 
 log = logging.getLogger(__name__)
@@ -39,10 +39,10 @@ def ladders_at(store: Store, stations: Stations, question: Question, policy: Pol
     return shown | {"ladders": with_what_moved(store, shown["ladders"])}
 
 
-def forecast_at(workspace: Workspace, question: Question, targets: Sequence[str]) -> dict[str, Any]:
+def forecast_at(workspace: DataFolder, question: Question, targets: Sequence[str]) -> dict[str, Any]:
     """What `emos forecast --json` prints. The `portfolio` adds up the targets' paper accounts."""
     parts, failures = [], {}
-    for target in dict.fromkeys(targets):
+    for target in targets:
         try:
             asked = replace(question, target=target)
             parts.append(ladders_at(workspace.store, workspace.stations, asked, workspace.settings.paper))
@@ -60,7 +60,7 @@ def forecast_at(workspace: Workspace, question: Question, targets: Sequence[str]
     }
 
 
-def forecast(workspace: Workspace, question: Question, targets: Sequence[str], named: bool, as_json: bool) -> None:
+def forecast(workspace: DataFolder, question: Question, targets: Sequence[str], named: bool, as_json: bool) -> None:
     shown = forecast_at(workspace, question, targets)
     if as_json:
         show_json(shown)

@@ -6,7 +6,7 @@ from typing import Any
 
 from emos.core.errors import InputError
 from flows.display.console import show, show_json, table
-from flows.workspace import Workspace
+from flows.folder import DataFolder
 from ingest.files.account import NO_VALUE
 from ingest.files.given import Given
 from ingest.files.importing import import_tables
@@ -24,7 +24,7 @@ _HEADERS = {
 }
 
 
-def import_files(workspace: Workspace, files: list[Path], given: Given, as_json: bool) -> None:
+def import_files(workspace: DataFolder, files: list[Path], given: Given, as_json: bool) -> None:
     parsed: list[Parsed] = []
     now = dt.datetime.now(dt.UTC)
     for path in files:
@@ -37,7 +37,7 @@ def import_files(workspace: Workspace, files: list[Path], given: Given, as_json:
 
 
 def import_grib(
-    workspace: Workspace, files: list[Path], source: str, delay_hours: float, as_json: bool, *, station: str | None
+    workspace: DataFolder, files: list[Path], source: str, delay_hours: float, as_json: bool, *, station: str | None
 ) -> None:
     from ingest.files.grib import parse_grib
 
@@ -45,7 +45,7 @@ def import_grib(
     _import(workspace, [parse_grib(files, source, workspace.stations, delay, now, station)], as_json)
 
 
-def _import(workspace: Workspace, parsed: list[Parsed], as_json: bool) -> None:
+def _import(workspace: DataFolder, parsed: list[Parsed], as_json: bool) -> None:
     summaries = [
         _summary(name, written, [one for one in parsed if one.table == name])
         for name, written in import_tables(workspace.store, parsed, workspace.stations).items()

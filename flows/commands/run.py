@@ -4,25 +4,26 @@ import datetime as dt
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from emos.core.errors import EmosError, NotEnoughDataError
 from emos.core.stations import Station
-from emos.core.targets import TMIN
+from emos.core.targets import TMAX, TMIN
 from emos.features.recipes import recipe_named
 from emos.report.ladders import all_portfolios, in_order
 from flows.display.ladders import show_ladders
 from flows.display.progress import Progress, report_problems
 from flows.display.publish import publish
+from flows.folder import DataFolder
 from flows.stages.alerts import alert
 from flows.stages.conductor import DIRECT, Conductor
 from flows.stages.desk import with_what_moved
 from flows.stages.fetch import daily_fetcher, lengthen_history, utc_now
-from flows.stages.fit import Question
+from flows.stages.fit import Question, prepare_the_day
 from flows.stages.issue import forecast_targets, issue
 from flows.stages.score import Standing
 from flows.stages.watch import News, Watch
-from flows.workspace import Workspace
 from ingest.planning.runner import OfflineError
 from ingest.store import issued
 from ingest.transport.notifier import notifiers
@@ -40,15 +41,19 @@ class Issued:
 
 
 def run_daily(
-    workspace: Workspace,
+    workspace: DataFolder,
     names: list[str],
     venues: list[str],
     recipe_name: str | None = None,
     as_json: bool = False,
     clock: Callable[[], dt.datetime] = utc_now,
     conductor: Conductor = DIRECT,
+    targets: Sequence[str] = (),
 ) -> Issued:
-    """A full run or a look, as the store says. It returns the ladders that this run issued, if any."""
+    """A full run or a look, as the store says. It returns the ladders that this run issued, if any.
+
+    `targets` choose only what is shown and written. Every target that is listed is issued.
+    """
     recipe, chosen = recipe_named(recipe_name), workspace.fetched_stations(names, venues)
     addresses = notifiers(workspace.settings)
     last_run, _ = workspace.store.read(issued.last_run)
@@ -72,13 +77,17 @@ def run_daily(
         send_alerts(Question(chosen, venues, recipe, clock()))
         raise
     send_alerts(asked)
-    shown = _show(workspace, asked, news.with_lows, has_issued, as_json, conductor)
+    shown = _show(workspace, asked, news.with_lows, targets, conductor, has_issued=has_issued, as_json=as_json)
     if watch.is_full and last_run and workspace.settings.history_days:
         conductor.stage("lengthen", lambda: lengthen_history(fetcher))
+        # More history voids the state that the forecasts have just saved.
+        for target in [TMAX.name] + [TMIN.name] * bool(news.with_lows):
+            question = replace(asked, now=clock(), target=target)
+            conductor.stage("prepare", partial(prepare_the_day, workspace.store, workspace.stations, question))
     return shown
 
 
-def _issue(workspace: Workspace, watch: Watch, news: News, asked: Question, conductor: Conductor) -> bool:
+def _issue(workspace: DataFolder, watch: Watch, news: News, asked: Question, conductor: Conductor) -> bool:
     """Whether any forecast was issued. The run is recorded either way."""
     due = replace(asked, stations=news.due)
     made, notes = conductor.stage(
@@ -95,24 +104,26 @@ def _issue(workspace: Workspace, watch: Watch, news: News, asked: Question, cond
 
 
 def _show(
-    workspace: Workspace,
+    workspace: DataFolder,
     asked: Question,
     with_lows: Sequence[Station],
+    targets: Sequence[str],
+    conductor: Conductor,
+    *,
     has_issued: bool,
     as_json: bool,
-    conductor: Conductor,
 ) -> Issued:
     """The ladders that stand. Scoring is the slow part, so a look that issued nothing leaves the files alone."""
-    folder, standing = workspace.reports / "issued", Standing.at(workspace, asked.now)
-    parts = [standing.ladders([one.icao for one in asked.stations], asked.venues)]
-    if with_lows:
-        lows = Standing.at(workspace, asked.now, TMIN.name)
-        parts.append(lows.ladders([one.icao for one in with_lows], asked.venues))
+    folder, codes = workspace.reports / "issued", [one.icao for one in asked.stations]
+    shown = targets or [TMAX.name] + [TMIN.name] * bool(with_lows)
+    standings = [Standing.at(workspace, asked.now, target) for target in shown]
+    parts = [standing.ladders(codes, asked.venues) for standing in standings]
     ladders = with_what_moved(workspace.store, in_order([one for part in parts for one in part["ladders"]]))
     portfolio = all_portfolios([part["portfolio"] for part in parts])
-    if has_issued or as_json or not (folder / "report.html").exists():
-        report = conductor.stage("score", standing.report)
-        conductor.stage("report", lambda: publish(report, folder, as_json, ladders))
+    if has_issued or as_json or targets or not (folder / "report.html").exists():
+        reports = conductor.stage("score", lambda: [standing.report() for standing in standings])
+        screen, asked_for = {"ladders": ladders, "portfolio": portfolio}, len(targets) or 1
+        conductor.stage("report", lambda: publish(reports[:asked_for], folder, as_json, screen, reports[asked_for:]))
     else:
         show_ladders(ladders, portfolio)
     return Issued(asked.now, [one for one in ladders if one["decided_at"] == asked.now], portfolio)

@@ -11,14 +11,14 @@ from emos.core.targets import TARGETS, TMAX
 from emos.report.formats import NOTHING, number, set_aside_lines
 from emos.report.health import flooring_failures, health, settlements
 from flows.display.console import show, show_json, table
-from flows.workspace import Workspace
+from flows.folder import DataFolder
 from ingest.forecasts.sources import retired_sources
 from ingest.store import Snapshot, issued, schema
 from ingest.store.records import IMPORTED_SUFFIX, load_history, read_reports
 
 
 def status(
-    workspace: Workspace, shown: list[str], now: dt.datetime, check: bool, as_json: bool, targets: Sequence[str] = ()
+    workspace: DataFolder, shown: list[str], now: dt.datetime, check: bool, as_json: bool, targets: Sequence[str] = ()
 ) -> None:
     stations = workspace.stations
 
@@ -72,7 +72,7 @@ def _flooring_failures(snapshot: Snapshot, stations: Stations, shown: list[str])
     return flooring_failures(observations, results, stations)
 
 
-def _stale(content: dict[str, Any], fetched: set[str], workspace: Workspace) -> list[str]:
+def _stale(content: dict[str, Any], fetched: set[str], workspace: DataFolder) -> list[str]:
     """Once anything is fetched, only what the daily run is meant to keep fresh counts."""
     if not content["sources"]:
         return ["the store holds no forecasts"]
@@ -95,7 +95,7 @@ def _inferred_days(snapshot: Snapshot) -> int:
     return int((inferred > reports["temperature_c"].where(reports["routine"]).groupby(days).max()).sum())
 
 
-def _check(workspace: Workspace) -> dict[str, str | None]:
+def _check(workspace: DataFolder) -> dict[str, str | None]:
     from flows.stages.fetch import quotas_of, utc_now
     from ingest.planning.checks import check_feeds
     from ingest.planning.fetcher import source_names

@@ -11,14 +11,14 @@ import typer
 
 from emos.core.errors import EmosError, InputError
 from flows.display.console import show, show_json, table
-from flows.workspace import Workspace
+from flows.folder import DataFolder
 from ingest.store import copies, removal
 from ingest.store.imports import undo_latest
 
 log = logging.getLogger(__name__)
 
 
-def undo(workspace: Workspace, as_json: bool) -> None:
+def undo(workspace: DataFolder, as_json: bool) -> None:
     undone = workspace.store.write("Undo an import", lambda transaction: undo_latest(transaction, workspace.stations))
     if as_json:
         show_json(undone)
@@ -31,7 +31,7 @@ def undo(workspace: Workspace, as_json: bool) -> None:
 
 
 def remove(
-    workspace: Workspace,
+    workspace: DataFolder,
     sources: Sequence[str],
     names: Sequence[str],
     first: dt.date | None,
@@ -70,7 +70,7 @@ def remove(
         show("No record matches, so nothing was removed.")
 
 
-def backup(workspace: Workspace, folder: Path) -> None:
+def backup(workspace: DataFolder, folder: Path) -> None:
     """The copy is a data folder of its own."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not empty. A backup goes into a new or empty folder, and replaces nothing.")
@@ -81,7 +81,7 @@ def backup(workspace: Workspace, folder: Path) -> None:
     log.info(f"Backed up to {folder}. To use it, give it to --data.")
 
 
-def restore(workspace: Workspace) -> None:
+def restore(workspace: DataFolder) -> None:
     restored = copies.restore(workspace.store)
     if restored is None:
         show("The store is whole. Nothing was changed.")

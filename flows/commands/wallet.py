@@ -4,7 +4,7 @@ import datetime as dt
 import logging
 
 from emos.report.formats import counted
-from flows.workspace import Workspace
+from flows.folder import DataFolder
 from ingest.markets.wallet import read_wallet
 from ingest.store import schema
 from ingest.transport.http import Http
@@ -13,7 +13,7 @@ from ingest.transport.jobs import Feeds
 log = logging.getLogger(__name__)
 
 
-def store_wallet(workspace: Workspace, address: str, now: dt.datetime) -> None:
+def store_wallet(workspace: DataFolder, address: str, now: dt.datetime) -> None:
     """All of its temperature trades are stored, or none. Reading it again adds only what is new."""
     settings, store = workspace.settings, workspace.store
     feeds = Feeds(settings, Http(settings, log.info), lambda: now, stations=workspace.stations)

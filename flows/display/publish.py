@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from emos.report.files import Report, files_of
+from emos.report.files import Report, content_of, files_of
 from flows.display.console import show_json
 from flows.display.files import write_files
 from flows.display.ladders import show_ladders
@@ -15,18 +15,19 @@ log = logging.getLogger(__name__)
 
 
 def publish(
-    report: Report,
+    reports: Sequence[Report],
     folder: Path,
     as_json: bool,
-    ladders: Sequence[dict[str, Any]] = (),
-    portfolio: dict[str, Any] | None = None,
+    screen: dict[str, Any] | None = None,
+    also_on_page: Sequence[Report] = (),
 ) -> None:
-    """The files come first, so that a closed pipe cannot lose them. Ladders of both targets need their `portfolio`."""
-    write_files(folder, files_of([report]))
+    """The files come first, so that a closed pipe cannot lose them. `screen` has `ladders` and a `portfolio`."""
+    write_files(folder, files_of(reports, also_on_page))
     if as_json:
-        show_json(report.content)
+        show_json(content_of(reports))
     else:
-        if ladders:
-            show_ladders(ladders, portfolio or report.content["portfolio"])
-        show_scores(report.content)
-    log.info(f"{'Simulated report' if report.content['simulated'] else 'Report'}: {folder / 'report.html'}")
+        if screen and screen["ladders"]:
+            show_ladders(screen["ladders"], screen["portfolio"])
+        for report in reports:
+            show_scores(report.content)
+    log.info(f"{'Simulated report' if reports[0].content['simulated'] else 'Report'}: {folder / 'report.html'}")

@@ -14,11 +14,11 @@ from emos.core.errors import EmosError
 from flows.commands.backfill import Backfill, backfill
 from flows.commands.run import run_daily
 from flows.display.messages import show_messages
+from flows.folder import DataFolder
 from flows.orchestration.artifacts import keep_forecasts, keep_sources
 from flows.orchestration.logs import logging_to_prefect
 from flows.orchestration.tasks import TaskConductor, failed
 from flows.stages.fetch import utc_now
-from flows.workspace import Workspace
 from ingest.planning.outcomes import Outcome, Tally
 from ingest.store import issued
 
@@ -36,12 +36,13 @@ def daily_flow(
     recipe: str | None = None,
     as_json: bool = False,
     verbose: bool = False,
+    targets: list[str] | None = None,
 ) -> State[Any]:
     # A scheduled run is a process of its own, which the command line has not set up.
     show_messages(verbose=verbose)
 
     def work(conductor: TaskConductor) -> State[Any]:
-        workspace = Workspace.at(data)
+        workspace = DataFolder.at(data)
         # After a sleep, every missed time is due at once. The first run catches up for them all.
         last, _ = workspace.store.read(issued.last_run)
         # A last run in the future means that the clock was set back, which the run itself says.
@@ -49,7 +50,7 @@ def daily_flow(
             message = f"The run of {last:%Y-%m-%d %H:%M} UTC has already caught up."
             log.info(message)
             return states.Completed(name="Skipped", message=message)
-        new = run_daily(workspace, stations, venues, recipe, as_json, conductor=conductor)
+        new = run_daily(workspace, stations, venues, recipe, as_json, conductor=conductor, targets=targets or ())
         if new.ladders:
             keep_forecasts(new)
         return state_after(conductor.tallies)
@@ -60,7 +61,7 @@ def daily_flow(
 @flow(name="emos-backfill", validate_parameters=False, persist_result=False, retries=0, log_prints=False)
 def backfill_flow(data: str, asked: Backfill, as_json: bool) -> State[Any]:
     def work(conductor: TaskConductor) -> State[Any]:
-        backfill(Workspace.at(data), asked, as_json, conductor=conductor)
+        backfill(DataFolder.at(data), asked, as_json, conductor=conductor)
         return state_after(conductor.tallies)
 
     return _conduct(work)

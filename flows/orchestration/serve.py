@@ -14,7 +14,7 @@ import requests
 
 from emos.core.errors import EmosError, InputError
 from flows.display.text import without_passwords
-from flows.workspace import Workspace
+from flows.folder import DataFolder
 from ingest.transport.notifier import notifiers
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ _START_SECONDS = 120
 
 
 def serve(
-    workspace: Workspace,
+    workspace: DataFolder,
     stations: list[str],
     venues: list[str],
     recipe: str | None,

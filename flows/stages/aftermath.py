@@ -59,7 +59,7 @@ def with_kept_later_prices(
 def _followed(
     snapshot: Snapshot, stations: Stations, bins: pd.DataFrame, trades: pd.DataFrame
 ) -> dict[str, pd.DataFrame]:
-    decisions = pd.concat(rows[["station", "date", "decided_at"]] for rows in (bins, trades))
+    decisions = pd.concat(rows[["station", "target", "date", "decided_at"]] for rows in (bins, trades))
     prices = prices_within(snapshot, price_windows(decisions, stations))
     return {"bins": with_moves(bins, prices), "trades": with_closing_lines(trades, prices, stations)}
 

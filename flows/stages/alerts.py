@@ -12,9 +12,9 @@ from emos.core.quotes import MAX_PRICE_AGE
 from emos.core.targets import TARGETS
 from emos.report.health import STALE_OBSERVATION, STALE_RUN
 from flows.display.text import printable
+from flows.folder import DataFolder
 from flows.stages.desk import Scope, positions_at, ticket_at
 from flows.stages.fit import Question
-from flows.workspace import Workspace
 from ingest.forecasts.sources import retired_sources
 from ingest.store import Snapshot, Store, Transaction, alerts, schema
 from ingest.transport.notifier import Notifier
@@ -46,7 +46,7 @@ class Notice:
         return f"{self.words}: now {self.chance:.0%}, was {was:.0%}." if abs(self.chance - was) >= MOVE else None
 
 
-def alert(workspace: Workspace, notifiers: Sequence[Notifier], asked: Question, feeds: Collection[str]) -> None:
+def alert(workspace: DataFolder, notifiers: Sequence[Notifier], asked: Question, feeds: Collection[str]) -> None:
     """What holds now and has not been told, so a message that could not be sent is made anew by the next look."""
     now, scope = asked.now, Scope(asked.stations, asked.venues, recipe=asked.recipe)
     codes = [station.icao for station in asked.stations]

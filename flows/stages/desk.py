@@ -27,8 +27,8 @@ from emos.trading.holdings import as_purchases
 from emos.trading.orders import Purse, orders_for, sales
 from emos.trading.policy import Policy
 from emos.trading.portfolio import reasons_to_pass
+from flows.folder import DataFolder
 from flows.stages.fit import Question, outlook_at
-from flows.workspace import Workspace
 from ingest.store import Snapshot, Store, desk
 from ingest.store.records import load_history, prices_within, require_known
 
@@ -68,7 +68,7 @@ class Scope:
 
 
 def ticket_at(
-    workspace: Workspace, now: dt.datetime, scope: Scope | None = None, bankroll: float | None = None
+    workspace: DataFolder, now: dt.datetime, scope: Scope | None = None, bankroll: float | None = None
 ) -> dict[str, Any]:
     """What `emos trades --json` prints. Only stations and targets with a ladder listed are forecast."""
     scope = scope or Scope()
@@ -81,7 +81,7 @@ def ticket_at(
 
 
 def ticket_from(
-    workspace: Workspace, outlooks: Outlooks, now: dt.datetime, bankroll: float | None = None
+    workspace: DataFolder, outlooks: Outlooks, now: dt.datetime, bankroll: float | None = None
 ) -> dict[str, Any]:
     """The ticket on outlooks made at `now`. `bankroll` overrules the setting's, with the profit made since."""
     stations, policy, moment = workspace.stations, workspace.settings.paper, instant(now)
@@ -111,7 +111,7 @@ def ticket_from(
     }
 
 
-def positions_at(workspace: Workspace, now: dt.datetime, scope: Scope | None = None) -> dict[str, Any]:
+def positions_at(workspace: DataFolder, now: dt.datetime, scope: Scope | None = None) -> dict[str, Any]:
     """What `emos positions --json` prints. Only what is held on a coming day is forecast."""
     scope = scope or Scope()
     fills = scope.of(workspace.store.read(lambda snapshot: desk.read_fills(snapshot, instant(now))))
@@ -121,7 +121,7 @@ def positions_at(workspace: Workspace, now: dt.datetime, scope: Scope | None = N
 
 
 def positions_from(
-    workspace: Workspace, outlooks: Outlooks, now: dt.datetime, scope: Scope | None = None
+    workspace: DataFolder, outlooks: Outlooks, now: dt.datetime, scope: Scope | None = None
 ) -> dict[str, Any]:
     """The positions, valued by outlooks made at `now`."""
     stations, policy = workspace.stations, workspace.settings.paper
@@ -152,7 +152,9 @@ def with_what_moved(store: Store, ladders: Sequence[dict[str, Any]]) -> list[dic
     return with_movement(ladders, store.read(lambda snapshot: desk.read_issues(snapshot, dates.min(), dates.max())))
 
 
-def _outlooks(workspace: Workspace, now: dt.datetime, scope: Scope, events: pd.DataFrame) -> tuple[Outlooks, list[str]]:
+def _outlooks(
+    workspace: DataFolder, now: dt.datetime, scope: Scope, events: pd.DataFrame
+) -> tuple[Outlooks, list[str]]:
     """Of the stations and targets among `events` whose day has not passed, and why any target could not be forecast."""
     require_known(events, workspace.stations)
     today = {icao: pd.Timestamp(workspace.stations[icao].today(now)) for icao in events["station"].unique()}
@@ -168,14 +170,14 @@ def _outlooks(workspace: Workspace, now: dt.datetime, scope: Scope, events: pd.D
     return outlooks, failures
 
 
-def _purchases(snapshot: Snapshot, workspace: Workspace, now: dt.datetime) -> pd.DataFrame:
+def _purchases(snapshot: Snapshot, workspace: DataFolder, now: dt.datetime) -> pd.DataFrame:
     fills = desk.read_fills(snapshot, instant(now))
     require_known(fills, workspace.stations)
     return as_purchases(fills)
 
 
 def _positions(
-    snapshot: Snapshot, workspace: Workspace, purchases: pd.DataFrame, outlooks: Outlooks, now: dt.datetime
+    snapshot: Snapshot, workspace: DataFolder, purchases: pd.DataFrame, outlooks: Outlooks, now: dt.datetime
 ) -> pd.DataFrame:
     known: Mapping[str, Records] = {records.target: records for _, records in outlooks}
     records = {

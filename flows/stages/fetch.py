@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from emos.core.stations import Station
 from flows.display.progress import describe, problem_lines
-from flows.workspace import Workspace
+from flows.folder import DataFolder
 from ingest.planning.fetcher import Fetcher, source_names
 from ingest.planning.lengthening import lengthen
 from ingest.planning.runner import OfflineError
@@ -32,7 +32,7 @@ def settle_stations(store: Store, stations: list[Station], now: dt.datetime) -> 
 
 
 def daily_fetcher(
-    workspace: Workspace, stations: list[Station], venues: Sequence[str], clock: Callable[[], dt.datetime]
+    workspace: DataFolder, stations: list[Station], venues: Sequence[str], clock: Callable[[], dt.datetime]
 ) -> Fetcher:
     store, settings, now = workspace.store, workspace.settings, clock()
     settle_stations(store, stations, now)
@@ -51,7 +51,7 @@ def daily_fetcher(
     )
 
 
-def quotas_of(workspace: Workspace, clock: Callable[[], dt.datetime], share: float = 1.0) -> Quotas:
+def quotas_of(workspace: DataFolder, clock: Callable[[], dt.datetime], share: float = 1.0) -> Quotas:
     """A quota is counted by the machine's address, so its calls are kept in the folder and not in the store."""
     return Quotas(workspace.folder / "calls", clock, share)
 

@@ -59,7 +59,9 @@ def prepare_the_day(store: Store, stations: Stations, question: Question) -> Non
             forecaster = _keeping(slot, question, every_hour=True)
             slot.write(*forecaster.state(), forecaster.records)
 
-    store.read(prepare)
+    # The lows may have no history yet, which the run has already said.
+    with suppress(NotEnoughDataError):
+        store.read(prepare)
 
 
 def _slot(store: Store, snapshot: Snapshot, stations: Stations, question: Question) -> Slot:

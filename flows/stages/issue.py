@@ -14,8 +14,8 @@ from emos.core.targets import TMAX, TMIN
 from emos.core.timeline import instant
 from emos.evaluation.paper import advice_on, settled
 from emos.pipeline.outlook import Outlook
+from flows.folder import DataFolder
 from flows.stages.fit import Question, outlook_at
-from flows.workspace import Workspace
 from ingest.store import Transaction, issued, looks
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ Made = tuple[Outlook, Records]
 
 
 def forecast_targets(
-    workspace: Workspace, highs: Question, with_lows: Sequence[Station], *, highs_needed: bool
+    workspace: DataFolder, highs: Question, with_lows: Sequence[Station], *, highs_needed: bool
 ) -> tuple[list[Made], list[str]]:
     """The highs, and the lows of those stations that are `with_lows`, with a note for each that could not be made."""
     lows = replace(highs, stations=[one for one in highs.stations if one in with_lows], target=TMIN.name)
@@ -48,7 +48,7 @@ def forecast_targets(
 
 
 def issue(
-    workspace: Workspace, made: Sequence[Made], now: dt.datetime, problems: list[str], look: pd.DataFrame
+    workspace: DataFolder, made: Sequence[Made], now: dt.datetime, problems: list[str], look: pd.DataFrame
 ) -> None:
     """One commit, so that a run which is killed before it leaves the same news for the next."""
     policy = workspace.settings.paper

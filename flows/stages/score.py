@@ -1,7 +1,7 @@
 """The forecasts that were really issued, scored. Replayed ones are never mixed in."""
 
 import datetime as dt
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,11 +16,11 @@ from emos.core.timeline import DAY, instant
 from emos.evaluation.paper import Advice, settled
 from emos.evaluation.resolved import VERDICT_LEAD, resolve
 from emos.pipeline.outlook import NO_VENUE, Outlook
-from emos.report.files import Report
+from emos.report.files import Report, of_what
 from emos.report.health import health, settlements
 from emos.report.ladders import describe_ladders
+from flows.folder import DataFolder
 from flows.stages.aftermath import with_kept_later_prices
-from flows.workspace import Workspace
 from ingest.attribution import credits
 from ingest.forecasts.sources import retired_sources
 from ingest.store import Snapshot, issued, standing
@@ -31,14 +31,14 @@ from ingest.store.records import load_history
 class Standing:
     """One target's record at `now`. `coming` is each station's last issue, for its today and the days after."""
 
-    workspace: Workspace
+    workspace: DataFolder
     now: dt.datetime
     coming: Outlook
     advice: Advice
     records: Records
 
     @classmethod
-    def at(cls, workspace: Workspace, now: dt.datetime, target: str = TMAX.name) -> "Standing":
+    def at(cls, workspace: DataFolder, now: dt.datetime, target: str = TMAX.name) -> "Standing":
         stations = workspace.stations
 
         def read(snapshot: Snapshot) -> Standing:
@@ -77,7 +77,7 @@ class Standing:
             stations,
             self.workspace.settings.paper,
             records.target,
-            title=f"Issued forecasts, as of {now:%Y-%m-%d %H:%M} UTC",
+            title=f"Issued forecasts{of_what(records.target)}, as of {now:%Y-%m-%d %H:%M} UTC",
             simulated=False,
             issued=True,
             **self.ladders(codes, venues),
@@ -87,11 +87,10 @@ class Standing:
         )
 
 
-def issued_report(
-    workspace: Workspace,
-    now: dt.datetime,
-    shown: Collection[str] | None = None,
-    venues: Collection[str] = (),
-    target: str = TMAX.name,
-) -> Report:
-    return Standing.at(workspace, now, target).report(shown, venues)
+def issued_reports(
+    workspace: DataFolder, now: dt.datetime, targets: Sequence[str], shown: Collection[str], venues: Collection[str]
+) -> tuple[list[Report], list[Report]]:
+    """Those of the targets asked for, by default the high. Then the page also has any other that has been issued."""
+    reports = [Standing.at(workspace, now, target).report(shown, venues) for target in targets or [TMAX.name]]
+    others = [] if targets else [one for one in workspace.store.read(issued.issued_targets) if one != TMAX.name]
+    return reports, [Standing.at(workspace, now, target).report(shown, venues) for target in others]

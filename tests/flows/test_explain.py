@@ -7,7 +7,7 @@ import pytest
 
 from emos.features.recipes import PARTS, recipe_named
 from emos.simulation import Simulation
-from flows.commands.explain import Asked, explain_forecast
+from flows.commands.explain import Asked, explain_forecasts
 from flows.workspace import Workspace
 from ingest.store import schema
 from tests.support.explanations import assert_adds_up
@@ -78,7 +78,7 @@ def test_a_replay_is_the_backtests_forecast_and_names_what_was_missing(emos, fol
 def test_a_decision_still_to_come_is_replayed_as_of_now(folder, capsys):
     workspace, now = Workspace.at(str(folder)), dt.datetime(2026, 3, 9, 9, 7, tzinfo=dt.UTC)
     asked = Asked(workspace.stations.select(["SIM2"]), dt.date(2026, 3, 10), None, None, recipe_named("equal"), ())
-    explain_forecast(workspace, asked, now, False)
+    explain_forecasts(workspace, [asked], now, False)
     assert "2026-03-09 09:07 local" in " ".join(capsys.readouterr().out.split())
 
 

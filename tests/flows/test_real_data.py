@@ -77,3 +77,11 @@ def test_the_default_recipe_on_gefs_alone(emos, shared):
     pooled = emos(*GEFS).json["pooled"]
     assert pooled["station_days"] == 1770
     assert 0.75 < pooled["crps"] <= 0.782
+
+
+def test_the_lows_at_las_vegas(emos, shared):
+    assert emos("import", *(shared / "data/las-vegas-2026").iterdir()).code == 0
+    dates = ["--from", "2026-04-15", "--to", "2026-08-20", "--at", "18:00"]
+    pooled = emos("backtest", *dates, "--target", "tmin", "--json").json["pooled"]
+    assert (pooled["target"], pooled["station_days"]) == ("tmin", 127)
+    assert 0.8 < pooled["crps"] <= 0.85
