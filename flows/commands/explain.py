@@ -142,7 +142,6 @@ def _chosen(found: _Found) -> int:
     has_market = rows["truth"].isin(bins.loc[bins["venue"] != NO_VENUE, "truth"])
     row = int(rows.assign(has_market=has_market).sort_values(["has_market", "decided_at", "truth"]).index[-1])
     if others := set(rows["truth"]) - {rows.loc[row, "truth"]}:
-        log.info(
-            f"There is also a forecast of the {min(others)} {TARGETS[rows.loc[row, 'target']].word}. Choose it with --venue."
-        )
+        word = TARGETS[rows.loc[row, "target"]].word
+        log.info(f"There is also a forecast of the {min(others)} {word}. Choose it with --venue.")
     return row
