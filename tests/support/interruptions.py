@@ -24,13 +24,15 @@ def prepare(servers, folder):
     """A data folder with something already committed, and the three commands to interrupt in it."""
     simulation = Simulation(stations=2, days=200, price_every_hours=2)
     write_stations(simulation, folder)
-    for name, table in simulation.tables().items():
+    tables = simulation.tables()
+    bought = {"side": "yes", "shares": 10, "price": 0.3, "time": tables["results"]["date"].dt.tz_localize("UTC")}
+    for name, table in (tables | {"fills": tables["results"].assign(**bought)}).items():
         table.to_parquet(folder / f"{name}.parquet")
     servers.configure(folder, sources=["gfs", "gefs"])
-    servers.state |= {"listed": ["EGLC"], "daily_quota": float("inf")}
+    servers.state |= {"listed": ["EGLC"], "daily_quota": float("inf"), "lows": "LONG_TESTS" in os.environ}
     finish(folder, ["import", folder / "observations.parquet"])
     return {
-        "import": ["import", *(folder / f"{name}.parquet" for name in ("forecasts", "prices", "results"))],
+        "import": ["import", *(folder / f"{name}.parquet" for name in ("forecasts", "prices", "results", "fills"))],
         "backfill": ["backfill", "--from", "2026-06-01", "--to", "2026-06-12", "--station", "EGLC"],
         "run": ["run", "--station", "EGLC"],
     }
@@ -65,7 +67,7 @@ def contents(data):
         tables[name] = tables[name][~(tables[name][column] > _SETTLED)].reset_index(drop=True)
     return tables | {
         "newest runs": newest.drop_duplicates(ignore_index=True),
-        "issued": issued.drop_duplicates("date", keep="last")[["date", "mu_c", "sigma_c"]].reset_index(drop=True),
+        "issued": issued.drop_duplicates(["target", "date"], keep="last")[["target", "date", "mu_c", "sigma_c"]].reset_index(drop=True),
     }
 
 
@@ -88,7 +90,7 @@ def interrupt(template, folder, arguments, seconds, signal, undisturbed):
     assert len(before.merge(stored(folder, schema.OBSERVATIONS))) == len(before)
     if arguments[0] == "import":
         counts = Store(folder / "store").read(
-            lambda snapshot: [snapshot.count(one) for one in (schema.MEMBERS, schema.PRICES)]
+            lambda snapshot: [snapshot.count(one) for one in (schema.MEMBERS, schema.PRICES, schema.FILLS)]
         )
         assert all(counts) or not any(counts)
     finish(folder, arguments)
