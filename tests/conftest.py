@@ -33,6 +33,7 @@ os.environ |= {
     "AWS_ACCESS_KEY_ID": "test",
     "AWS_SECRET_ACCESS_KEY": "test",
     "DO_NOT_TRACK": "1",
+    "COLUMNS": "200",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
 }
 

@@ -69,7 +69,7 @@ class TabulatedCrps:
 
     _INTERVALS = 384
     _STRETCH = 2.0
-    _NU_STEP = 1e-5
+    _NU_STEP = 1e-4
     # Even in u = |z| / (|z| + stretch). The last node stands for infinity.
     _U = np.minimum(np.linspace(0, 1, _INTERVALS + 1), 1 - 1e-6)
     _Z = _STRETCH * _U / (1 - _U)
@@ -83,7 +83,8 @@ class TabulatedCrps:
         self._cubic = (excess[:-1], left, 3 * rise - 2 * left - right, left + right - 2 * rise)
         self._d_nu = np.zeros_like(value)
         if family == "t":
-            self._d_nu = (standard_crps(self._Z, nu + self._NU_STEP, family)[0] - value) / self._NU_STEP
+            above, below = (standard_crps(self._Z, nu + step, family)[0] for step in (self._NU_STEP, -self._NU_STEP))
+            self._d_nu = (above - below) / (2 * self._NU_STEP)
             self._d_nu[-1] = self._d_nu[-2]
         self._d_nu_rise = np.diff(self._d_nu)
 

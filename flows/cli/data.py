@@ -98,7 +98,9 @@ def import_(
 @app.command()
 def remove(
     context: typer.Context,
-    source: Annotated[list[str] | None, typer.Option(help="A weather model, metar, cli or a venue. Repeats.")] = None,
+    source: Annotated[
+        list[str] | None, typer.Option(help="A weather model, predictor, truth or venue, or fills. Repeats.")
+    ] = None,
     station: options.StationNames = None,
     first: options.MaybeFirst = None,
     last: options.MaybeLast = None,

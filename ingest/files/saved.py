@@ -41,11 +41,12 @@ def read_backtest(folder: Path) -> Outlook:
 def read_traded(folder: Path) -> tuple[pd.DataFrame, list[float]]:
     """The resolved ladders with their quotes, each marked if it is `simulated`, and the stakes that were booked."""
     with _as_written(folder):
-        bins, trades = _bins(folder), _table(folder / "trades.csv")
+        bins = _bins(folder)
         if _TRADED_ON.keys() - set(bins):
             raise InputError(
                 f"{folder} was written by an earlier emos, without the books' sizes. Run its backtest again."
             )
+        trades = _table(folder / "trades.csv")
         numbers = dict.fromkeys(("low", "high", "won", "p_model", "p_market", "p_pooled", "p_fair"), NUMBER)
         bins = bins.astype(_TRADED_ON | numbers | {"truth": LABEL, "unit": LABEL})
         is_simulated = "simulated" in pd.read_csv(folder / "bins.csv", nrows=0)

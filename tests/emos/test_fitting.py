@@ -98,7 +98,7 @@ def test_the_rest_of_the_day_is_recovered_from_censored_whole_degrees():
     signs = pd.DataFrame({"fall": random.exponential(1, 4000), "trend": random.normal(size=4000), "usual rise": 1.0})
     rest_c = 20 + 0.6 * (days["mu_c"] - 20) + 0.5 * signs["trend"] - 0.4 * signs["fall"]
     observed_c = np.maximum(rest_c + 0.7 * random.standard_t(6, 4000), 20).round()
-    fit = fit_rest_of_day(days.assign(observed_c=observed_c), signs)
+    fit = fit_rest_of_day(days.assign(observed_c=observed_c), signs, sign=1)
     found = fit.predict(days, days["floor_c"], signs)
     assert fit.converged
     assert (found["mu_c"] - rest_c).abs().mean() < 0.06

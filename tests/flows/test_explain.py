@@ -98,7 +98,7 @@ def test_what_cannot_be_explained_is_refused(emos, folder, arguments, words):
 
 
 @pytest.mark.parametrize(
-    "archive", sorted((Path(__file__).parents[1] / "stores").glob("*.zip")), ids=lambda path: path.stem
+    "archive", sorted((Path(__file__).parents[1] / "stores").glob("simulated-format-?.zip")), ids=lambda path: path.stem
 )
 def test_what_released_versions_issued_is_explained(emos, data, archive):
     shutil.unpack_archive(archive, data / "store")

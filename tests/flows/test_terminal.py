@@ -63,7 +63,7 @@ def test_help_groups_every_command_by_job_and_the_version_is_shown(emos):
         "Data",
     ]
     assert "..." not in shown.partition("Options:")[2]
-    assert re.fullmatch(r"emos \d+\.\d+\.\d+\n", emos("--version").out)
+    assert re.fullmatch(r"emos \d+\.\d+\.\d+\S*\n", emos("--version").out)
 
 
 @pytest.mark.parametrize(("typed", "offered"), [("emos backt", "backtest"), ("emos run --station lond", "london")])

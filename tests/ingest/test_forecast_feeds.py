@@ -6,6 +6,7 @@ import pytest
 
 from emos.core.errors import EmosError
 from emos.core.stations import load_stations
+from emos.core.targets import TARGETS
 from emos.core.timeline import HOUR
 from ingest.store import Store, schema
 from ingest.store.daily import daily_maxima
@@ -120,7 +121,7 @@ def test_archived_runs_were_public_after_their_routes_delay(servers, data):
 def test_a_previous_run_is_public_only_once_its_last_hour_is(servers, data):
     fetch(servers, data, "2026-02-10", stations=["RJTT"], sources=["jma"])
     local = stored(data, schema.FORECASTS)["available_at"].dt.tz_convert("Asia/Tokyo").dt.strftime("%d %H:%M")
-    assert local.tolist() == ["07 09:00", "08 09:00", "09 09:00", "10 09:00"]
+    assert local.tolist() == ["07 09:00", "08 09:00", "09 09:00", "10 09:00"] * len(TARGETS)
     assert {request.feed for request in servers.log} == {"previous-runs"}
 
 

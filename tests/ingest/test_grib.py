@@ -188,7 +188,9 @@ def regional_model(path, members=(None,), steps=range(0, 49, 3)):
 def test_a_users_own_model_is_imported_on_any_grid(emos, data, tmp_path, members, mean):
     outcome = emos("import", "--source", "Mine", "--delay", 4, regional_model(tmp_path / "mine.grib2", members))
     assert outcome.code == 0, outcome.err
-    (row,) = stored(data, schema.FORECASTS).query("'2026-07-01' <= date <= '2026-07-01'").itertuples()
+    (row,) = (
+        stored(data, schema.FORECASTS).query("'2026-07-01' <= date <= '2026-07-01' and target == 'tmax'").itertuples()
+    )
     assert (row.station, row.source, row.members, str(row.available_at)) == (
         "EGLC",
         "mine",

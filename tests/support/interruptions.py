@@ -67,7 +67,9 @@ def contents(data):
         tables[name] = tables[name][~(tables[name][column] > _SETTLED)].reset_index(drop=True)
     return tables | {
         "newest runs": newest.drop_duplicates(ignore_index=True),
-        "issued": issued.drop_duplicates(["target", "date"], keep="last")[["target", "date", "mu_c", "sigma_c"]].reset_index(drop=True),
+        "issued": issued.drop_duplicates(["target", "date"], keep="last")[
+            ["target", "date", "mu_c", "sigma_c"]
+        ].reset_index(drop=True),
     }
 
 
