@@ -1,6 +1,8 @@
 """Every command and the Python API, on simulated data of the usual size and of ten times that."""
 
 import datetime as dt
+import subprocess
+import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +16,7 @@ from emos.simulation import Simulation
 from tests.support.simulated import hourly_reports, write_stations
 
 _STATIONS_PER_IMPORT = 7
+_LIBRARIES = "import icechunk, pandas, pydantic_settings, rich.table, scipy.optimize, typer, yaml, zarr"
 
 
 def run() -> None:
@@ -45,24 +48,51 @@ def imported(simulation: Simulation, data: Path) -> tuple[Usage, int]:
 
 def _measure(simulation: Simulation, data: Path) -> dict[str, object]:
     usage, rows = imported(simulation, data)
+    return {"Rows imported": f"{rows / 1e6:.0f} million", "`import`": usage} | on_a_store(simulation, data)
+
+
+def on_a_store(simulation: Simulation, data: Path) -> dict[str, object]:
     size = sum(file.stat().st_size for file in (data / "store").rglob("*"))
     random = np.random.default_rng(0)
     calls = random.random(10_000 * simulation.stations)
     pd.DataFrame({"predicted_prob": calls, "outcome": random.random(len(calls)) < calls}).to_csv(data / "calls.csv")
     return {
-        "Rows imported": f"{rows / 1e6:.0f} million",
         "Store": f"{size / 1e6:.0f} MB",
-        "`import`": usage,
         "`--help`": measured(data, ["--help"]),
         "`stations`": measured(data, ["stations"]),
         "`status`": measured(data, ["status"], code=1),
-        "`forecast`": measured(data, ["forecast", "--as-of", "2025-12-20T09:00Z"]),
+        **desk(data),
         "`backtest`, 90 days": measured(data, ["backtest", "--from", "2025-10-01", "--to", "2025-12-29"]),
         "`verify` of that": measured(data, ["verify", data / "reports" / "backtest"]),
         "`audit`, 10,000 rows a station": measured(data, ["audit", data / "calls.csv"]),
         "`demo`": measured(data, ["demo"]),
         "`emos.fit` and `predict`": _api(simulation),
     }
+
+
+def desk(data: Path) -> dict[str, object]:
+    """The last two are of later hours than any before, with new runs, reports and observations."""
+    first, every_hour = (measured(data, ["forecast", "--as-of", f"2025-12-20T{at}Z"]) for at in ("09:10", "12:10"))
+    rows: dict[str, object] = {"`forecast`, the day's first": first, "`forecast`, learning every hour": every_hour}
+    for command in ("forecast", "trades"):
+        rounds = [
+            (measured(data, [command, "--as-of", f"2025-12-20T{hour}:20Z"]), _imports()) for hour in range(15, 20)
+        ]
+        usage = sorted((usage for usage, _ in rounds), key=lambda one: one.seconds)[len(rounds) // 2]
+        plain, hasty = np.median([seconds for _, seconds in rounds], axis=0)
+        rows[f"`{command}`, from saved state"] = usage
+        rows[f"`{command}` ÷ importing its libraries"] = f"{usage.seconds / plain:.2f} ({usage.seconds / hasty:.2f})"
+    return rows
+
+
+def _imports() -> list[float]:
+    """In seconds: as Python does it, and with garbage collected as seldom as emos does."""
+    seconds = []
+    for code in (_LIBRARIES, f"import gc; gc.disable(); {_LIBRARIES}; gc.freeze()"):
+        started = time.perf_counter()
+        subprocess.run([sys.executable, "-c", code], check=True)
+        seconds.append(time.perf_counter() - started)
+    return seconds
 
 
 def _api(simulation: Simulation) -> str:

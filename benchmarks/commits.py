@@ -1,6 +1,6 @@
 """A full run and a look for the default stations, after 10 days of hourly looks and after 1,000.
 
-The feeds are local, and share the machine. Only the last 90 days have weather runs.
+The feeds are local, and share the machine. Both stores have three years of runs and observations.
 """
 
 import contextlib
@@ -20,11 +20,11 @@ from tests.support.fetching import daily
 
 _HOUR, _DAY = dt.timedelta(hours=1), dt.timedelta(days=1)
 _DAYS_PER_COMMIT = 20
-_DAYS_OF_WEATHER = 90
+_DAYS_OF_WEATHER, _COPIES_OF_WEATHER = 88, 12
 _TIMES_A_DAY = {
     **dict.fromkeys(("prices", "daily_runs"), 24),
     **dict.fromkeys(("issued", "issued_bins", "passes", "layers"), 12),
-    **dict.fromkeys(("fits", "trades", "books", "results", "observations"), 1),
+    **dict.fromkeys(("fits", "trades", "books", "results"), 1),
 }
 _OTHERS = ("report", "status", "forecast")
 
@@ -57,22 +57,34 @@ def grow(servers: Servers, data: Path, days: int) -> None:
     day = store.read(lambda snapshot: {name: snapshot.read(schema.TABLES[name]) for name in _TIMES_A_DAY})
     tomorrow = day["issued_bins"].merge(day["issued"].query("lead == 1")[["station", "date"]])
     day["results"] = tomorrow.sort_values("p_market").groupby(EVENT_KEY).tail(1).assign(settled_value=float("nan"))
-    day["observations"] = day["observations"].sort_values("date").groupby(["station", "basis"]).tail(1)
+    store.write("Simulated years", lengthen)
     for oldest in range(days, 2, -_DAYS_PER_COMMIT):
         backs = range(oldest, max(oldest - _DAYS_PER_COMMIT, 2), -1)
         store.write("Simulated days", partial(_copy_back, day, backs))
     _run_at(servers, data, dt.datetime.now(dt.UTC) - _DAY)
 
 
+def lengthen(transaction: Transaction) -> None:
+    """Copies of the first run's weather, with its runs in every cycle."""
+    first = transaction.read(schema.OBSERVATIONS, ["date"])["date"].max() - _DAYS_OF_WEATHER * _DAY
+    for table in (schema.FORECASTS, schema.OBSERVATIONS):
+        rows = transaction.read(table)
+        rows = rows[rows["date"].between(first, first + _DAYS_OF_WEATHER * _DAY, inclusive="right")]
+        if table == schema.FORECASTS:
+            rows = rows.assign(day=rows["init_time"].dt.floor("D"))
+            rows = rows.drop_duplicates(["station", "target", "date", "source", "day"], keep="last")
+            times = [
+                {name: rows[name] - hours * _HOUR for name in ("init_time", "available_at")} for hours in (0, 6, 12, 18)
+            ]
+            rows = pd.concat(rows.assign(**cycle) for cycle in times)
+        for copy in range(1, _COPIES_OF_WEATHER + 1):
+            transaction.upsert(table, _earlier(rows, copy * _DAYS_OF_WEATHER, 0))
+
+
 def _copy_back(day: dict[str, pd.DataFrame], backs: range, transaction: Transaction) -> None:
     for name, rows in day.items():
         times = _TIMES_A_DAY[name]
-        copies = [
-            _earlier(rows, back, hours)
-            for back in backs
-            for hours in range(24 - 24 // times, -1, -24 // times)
-            if name != "observations" or back > _DAYS_OF_WEATHER
-        ]
+        copies = [_earlier(rows, back, hours) for back in backs for hours in range(24 - 24 // times, -1, -24 // times)]
         transaction.upsert(schema.TABLES[name], pd.concat([rows[:0], *copies], ignore_index=True))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow
 
 from emos.evaluation.verdicts import MIN_DAYS
 from emos.scores.intervals import Estimate
@@ -75,9 +76,14 @@ def to_csv(table: pd.DataFrame) -> str:
     table = table.copy()
     for name, column in table.items():
         if isinstance(column.dtype, pd.DatetimeTZDtype):
-            table[name] = column.astype(str).str.replace(" ", "T").str.replace("+00:00", "Z")
+            position, times = pd.factorize(column)
+            written = times.astype(str).str.replace(" ", "T").str.replace("+00:00", "Z")
+            table[name] = pd.Categorical.from_codes(position, written)
         elif name in ("low", "high"):
             table[name] = column.astype(float).replace([-np.inf, np.inf], np.nan).astype("Int64")
+        elif column.dtype == float:
+            # Arrow writes the same shortest digits several times faster than pandas does.
+            table[name] = pd.array(pyarrow.array(column).cast(pyarrow.string()), "str")
         elif pd.api.types.infer_dtype(column) == "string":
             table[name] = column.str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
     text: str = table.to_csv(index=False, lineterminator="\n")
