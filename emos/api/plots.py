@@ -14,7 +14,7 @@ from emos.core.errors import InputError, NotEnoughDataError
 from emos.core.units import whole_degrees
 from emos.layers.classes import class_outcomes, class_probabilities
 from emos.report.chart import Chart
-from emos.report.days import _days
+from emos.report.days import day_by_day
 from emos.scores.calibration import BUCKETS, Reliability
 
 _LADDER_LEVELS = (0.01, 0.99)
@@ -83,7 +83,7 @@ def plot_days(forecasts: Forecasts, station: str | None = None, *, unit: str | N
     if table["date"].duplicated().any():
         raise InputError("forecasts must have one forecast for each date of a station.")
     title = ", ".join(["Day by day", *_named_stations(table)])
-    return Plot("days", title, _days(table.sort_values("date"), pd.DataFrame()), _counted(table))
+    return Plot("days", title, day_by_day(table.sort_values("date"), pd.DataFrame()), _counted(table))
 
 
 def _verified(forecasts: Forecasts, unit: str | None) -> pd.DataFrame:

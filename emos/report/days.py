@@ -27,7 +27,7 @@ def days_and_misses(
     bins, positions = resolved.bins, resolved.bins.groupby(["station", "venue"]).indices
     return {
         "days": [
-            _days(
+            day_by_day(
                 by_site[row["station"], row["truth"]],
                 bins.iloc[positions.get((row["station"], row["venue"]), [])],
             )
@@ -51,7 +51,7 @@ def worst_misses(
     return [explanation(of_those_days, row, stations, issued=issued) for row in worst.index]
 
 
-def _days(forecasts: pd.DataFrame, bins: pd.DataFrame) -> dict[str, Any]:
+def day_by_day(forecasts: pd.DataFrame, bins: pd.DataFrame) -> dict[str, Any]:
     """In the unit that the station last settled in."""
     forecast, unit = Forecast.of(forecasts), forecasts["unit"].iloc[-1]
     celsius = {
