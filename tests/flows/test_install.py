@@ -55,6 +55,6 @@ def test_an_installed_copy_runs_and_shares_a_store_with_this_one(servers, tmp_pa
     assert "London" in emos("run", "--station", "EGLC").stdout
     assert (data / "reports/issued/report.html").exists()
     # Python 3.11 has Icechunk 1 and 3.13 has Icechunk 2. Each must read and extend what the other wrote.
-    assert installed("--data", data, "run", "--station", "EGLC").returncode == 0
+    assert installed("--data", data, "run", "--station", "EGLC", "--recipe", "classic").returncode == 0
     assert "reproduce 6 forecasts" in emos("verify").stdout
     shutil.rmtree(tmp_path / "env")
