@@ -5,7 +5,7 @@ import pytest
 
 from flows.stages.alerts import Notice, tell
 from flows.workspace import Workspace
-from ingest.store import alerts, schema
+from ingest.store import schema
 from ingest.transport.notifier import notifiers
 from tests.support.feeds.server import Answer
 from tests.support.fetching import daily, fetch, stored
@@ -33,7 +33,7 @@ def test_an_address_that_failed_is_tried_again_and_the_other_hears_nothing_twice
         look(Notice("one", "One."))
     assert messages(servers) == messages(servers, "other") == ["One."]
     assert len(servers.asked(TOKEN)) == 2
-    assert TOKEN not in caplog.text + stored(data, alerts.ALERTS).to_csv()
+    assert TOKEN not in caplog.text + stored(data, schema.ALERTS).to_csv()
 
 
 def test_a_move_is_measured_from_what_was_last_told(servers, look):

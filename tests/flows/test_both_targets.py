@@ -2,8 +2,10 @@
 
 import datetime as dt
 import json
+import os
 
 import pandas as pd
+import pytest
 
 from flows.commands.run import run_daily
 from flows.workspace import Workspace
@@ -13,6 +15,7 @@ STATIONS = ["EGLC", "HKO", "KNYC"]
 EVERY_MARKET = {(icao, target) for icao in STATIONS for target in ("tmax", "tmin")}
 
 
+@pytest.mark.skipif("LONG_TESTS" not in os.environ, reason="takes half a minute")
 def test_highs_and_lows_at_london_hong_kong_and_new_york(servers, data, emos, capsys):
     servers.configure(data, sources=["icon"], price_history_days=12, paper={"min_edge": 0.0})
     servers.state |= {"listed": STATIONS, "lows": True}

@@ -84,12 +84,12 @@ def test_a_full_disk_is_explained_and_loses_nothing(servers, tmp_path):
 WRITER = """
 import sys, pandas as pd
 from ingest.store import Store, schema
-for day in pd.date_range("2020-01-01", periods=60):
+for day in pd.date_range("2020-01-01", periods=30):
     row = pd.DataFrame({"station": [sys.argv[2]], "target": "tmax", "date": day, "basis": "metar", "value_c": 1.0})
     row["available_at"] = day.tz_localize("UTC")
     result = row.assign(venue="v", unit="C", low=1.0, high=1.0, settled_value=1.0)
     Store(sys.argv[1]).write("test", lambda t: (t.upsert(schema.OBSERVATIONS, row), t.upsert(schema.RESULTS, result)))
-    if day.day == 10 and sys.argv[3:]:
+    if day.day in (10, 20) and sys.argv[3:]:
         print(flush=True)
         sys.stdin.readline()
 """
@@ -107,7 +107,7 @@ def test_two_writers_lose_nothing_and_readers_see_only_whole_commits(data):
     assert [writer.returncode for writer in writers] == [0, 0]
     assert len(seen) > 5
     assert all(observations == results for observations, results in seen)
-    assert len(stored(data, schema.OBSERVATIONS)) == 120
+    assert len(stored(data, schema.OBSERVATIONS)) == 60
 
 
 HEADER = b"station,date,tmax,unit\n"

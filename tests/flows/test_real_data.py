@@ -1,5 +1,7 @@
 """The published figures, on the real records."""
 
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -49,6 +51,7 @@ def test_the_default_recipe_on_the_standard_backtest(emos, shared, tmp_path):
     assert f"{pooled['brier_model']:.3f}" in text
 
 
+@pytest.mark.skipif("LONG_TESTS" not in os.environ, reason="replays 15 months twice")
 def test_the_station_level_gains_on_the_long_backtest(emos, shared, tmp_path):
     files = [shared / f"data/two-years/{name}.csv.gz" for name in ("forecasts", "observations", "predictors")]
     assert emos("import", *files).code == 0

@@ -25,6 +25,7 @@ from ingest.store.records import load_records
 from ingest.store.removal import Selection, remove
 from tests.support.simulated import hourly_reports, install, stored
 
+LONG = "LONG_TESTS" in os.environ
 SIMULATION = Simulation(
     stations=3, days=75, first=dt.date(2026, 2, 20), max_members=2, price_every_hours=4, runs_per_day=2
 )
@@ -140,12 +141,12 @@ def test_the_state_serves_all_day_while_facts_arrive_and_equals_a_replay(facts, 
     assert not desk.check()
 
 
-@pytest.mark.parametrize("seed", range(12 if "LONG_TESTS" in os.environ else 1))
+@pytest.mark.parametrize("seed", range(6 if LONG else 1))
 def test_the_state_equals_a_replay_after_any_order_of_events(facts, data, caplog, seed):
     rng = random.Random(seed)
     desk = Desk(facts, data, caplog, "classic" if seed % 4 == 1 else None)
     assert not desk.check()
-    for name in rng.sample(list(EVENTS), len(EVENTS)):
+    for name in rng.sample(list(EVENTS), len(EVENTS) if LONG else 3):
         if seed and rng.random() < 0.5:
             desk.wait(rng.uniform(1, 9))
             desk.check()

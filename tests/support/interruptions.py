@@ -29,7 +29,11 @@ def prepare(servers, folder):
     for name, table in (tables | {"fills": tables["results"].assign(**bought)}).items():
         table.to_parquet(folder / f"{name}.parquet")
     servers.configure(folder, sources=["gfs", "gefs"])
-    servers.state |= {"listed": ["EGLC"], "daily_quota": float("inf"), "lows": "LONG_TESTS" in os.environ}
+    servers.state |= {
+        "listed": ["EGLC"],
+        "daily_quota": float("inf"),
+        "lows": ["EGLC"] if "LONG_TESTS" in os.environ else [],
+    }
     finish(folder, ["import", folder / "observations.parquet"])
     return {
         "import": ["import", *(folder / f"{name}.parquet" for name in ("forecasts", "prices", "results", "fills"))],
