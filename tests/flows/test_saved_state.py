@@ -67,6 +67,12 @@ def between(facts, first, last):
     return {name: rows for name, rows in tables.items() if len(rows)}
 
 
+def bins_with_their_layers(outlook):
+    """In place of the layers' id, which is a hash of their last bits, their pools."""
+    pools = [outlook.layers[name].model_dump(include={"pools", "fair"}) for name in outlook.bins["layers"]]
+    return outlook.bins.drop(columns="layers").join(pd.json_normalize(pools))
+
+
 class Desk:
     def __init__(self, facts, folder, caplog, recipe=None):
         self.facts, self.folder, self.caplog, self.now = facts, folder, caplog, START
@@ -105,7 +111,7 @@ class Desk:
         records = self.store.read(lambda snapshot: load_records(snapshot, STATIONS, schedule, TRAINING_LEADS))
         forecaster = Forecaster(records, STATIONS, self.recipe, schedule)
         replay = make_outlook(forecaster, coming_days(STATIONS.values(), self.now), plain_bins=True)
-        for table in (lambda one: one.bins, lambda one: one.features.rows(one.forecasts.index).flat()):
+        for table in (bins_with_their_layers, lambda one: one.features.rows(one.forecasts.index).flat()):
             ours, theirs = (table(one).reset_index(drop=True) for one in (found, replay))
             pd.testing.assert_frame_equal(ours, theirs, check_like=True, rtol=0, atol=1e-6)
         assert found.bins["p_pooled"].notna().any()
