@@ -9,9 +9,10 @@ import pandas as pd
 
 from emos.api import saved, summary
 from emos.api.labels import Data
-from emos.api.preparing import features_for, forecasts_for, one_thread, recipe_for
+from emos.api.preparing import features_for, forecasts_for, recipe_for
 from emos.api.reading import KEY, ONLY_STATION, Columns, Sources
 from emos.core.errors import InputError, NotEnoughDataError
+from emos.core.threads import one_thread
 from emos.core.timeline import DAY, instants
 from emos.model.fit import Fit
 from emos.model.training import MIN_TRAINING_ROWS, Trainer

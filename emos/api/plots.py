@@ -9,13 +9,13 @@ from emos.api.arguments import refusal
 from emos.api.chances import Bins, chances_of_bins
 from emos.api.forecasts import Forecasts, Given
 from emos.api.reading import ONLY_STATION
-from emos.api.scoring import pit
 from emos.core.errors import InputError, NotEnoughDataError
 from emos.core.units import whole_degrees
-from emos.layers.classes import class_outcomes, class_probabilities
+from emos.distributions.forecast import observed_pit
+from emos.layers.classes import class_reliability
 from emos.report.chart import Chart
 from emos.report.days import day_by_day
-from emos.scores.calibration import BUCKETS, Reliability
+from emos.scores.calibration import pit_counts
 
 _LADDER_LEVELS = (0.01, 0.99)
 # In degrees from the middle. More bars than that cannot be read.
@@ -33,14 +33,14 @@ class Plot(Chart):
 def plot_pit(forecasts: Forecasts, *, unit: str | None = None) -> Plot:
     """Where the observations fell within their forecasts, as `pit(rounded=True)` has it."""
     table = _verified(forecasts, unit)
-    counts = np.histogram(pit(table, rounded=True), BUCKETS, (0, 1))[0]
+    counts = pit_counts(*observed_pit(table))
     return Plot("pit", "Where the observation fell (PIT)", counts, _counted(table))
 
 
 def plot_reliability(forecasts: Forecasts, *, unit: str | None = None) -> Plot:
     """How often whole degrees came true, against the chance that they were given."""
     table = _verified(forecasts, unit)
-    found = Reliability.of(class_probabilities(table).ravel(), class_outcomes(table).ravel())
+    found = class_reliability(table)
     return Plot("reliability", "Reliability on whole degrees", {"raw": found.rows()}, _counted(table))
 
 

@@ -1,11 +1,8 @@
 """From a user's rows to the model's features, and from its predictions back to their rows."""
 
-import functools
-from contextlib import AbstractContextManager
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
 from emos.api import arguments
 from emos.api.reading import KEY, Columns
@@ -21,14 +18,6 @@ from emos.features.table import Features
 from emos.pipeline.epoch import PROVISIONAL_DAYS
 
 _NOON = 12 * HOUR
-# Finding the libraries takes a tenth of a small fit.
-_thread_pools = functools.cache(ThreadpoolController)
-
-
-def one_thread() -> AbstractContextManager[object]:
-    """The matrices are small, and waking BLAS threads costs more than they give."""
-    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1)
-    return limit
 
 
 def recipe_for(columns: Columns, recipe: object, distribution: object, debias: object) -> Recipe:

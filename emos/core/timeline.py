@@ -7,6 +7,7 @@ import datetime as dt
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -15,6 +16,8 @@ from numpy.typing import ArrayLike
 
 from emos.core.arrays import Array
 from emos.core.errors import InputError
+
+Instants = TypeVar("Instants", Array, np.datetime64)
 
 HOUR = np.timedelta64(1, "h")
 DAY = np.timedelta64(1, "D")
@@ -59,15 +62,30 @@ def in_utc(values: ArrayLike) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(np.asarray(values, "datetime64[us]").view("int64"), dtype=_IN_UTC)
 
 
+def no_instants(count: int) -> pd.DatetimeIndex:
+    """A zone-aware column in which every time is missing."""
+    return in_utc(np.full(count, np.datetime64("NaT", "us")))
+
+
 def day_range(first: dt.date | np.datetime64, last: dt.date | np.datetime64) -> Array:
     start, end = np.array([first, last], "datetime64[D]")
     return np.arange(start, end + DAY).astype("datetime64[us]")
 
 
-def period_start(moments: Array, days: int) -> Array:
+def period_start(moments: Instants, days: int) -> Instants:
     """The start, at 00:00 UTC, of each instant's period. Periods of whole weeks begin on Mondays."""
-    starts: Array = _A_MONDAY + (moments - _A_MONDAY) // (days * DAY) * (days * DAY)
+    starts: Instants = _A_MONDAY + (moments - _A_MONDAY) // (days * DAY) * (days * DAY)
     return starts
+
+
+def cutoff_of(now: dt.datetime) -> np.datetime64:
+    """The start of its UTC day."""
+    return period_start(instant(now), 1)
+
+
+def first_date_of(now: dt.datetime) -> np.datetime64:
+    """The earliest local date that is today anywhere, at any time of this UTC day."""
+    return cutoff_of(now) - DAY
 
 
 def at_local_time(dates: Array, clock: dt.time, zone: str) -> Array:

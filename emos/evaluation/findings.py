@@ -9,7 +9,7 @@ from scipy import special
 
 from emos.core.arrays import Array
 from emos.evaluation.leaning import Lean, lean
-from emos.scores.calibration import MIN_FORECASTS
+from emos.scores.calibration import MIN_FORECASTS, bucket_of
 
 MIN_ROWS = 30
 MIN_GROUPS = 10
@@ -60,7 +60,7 @@ def judge_calibration(probability: Array, outcome: Array, groupings: Sequence[Ar
     if proven(level, _LEVEL_CHANCE):
         return Calibration("no", _high_or_low(level))
 
-    band = np.minimum((probability * _BANDS + 1e-9).astype(int), _BANDS - 1)
+    band = bucket_of(probability, _BANDS)
     bands = {
         (number / _BANDS, (number + 1) / _BANDS): lean(1.0 * (band == number), probability, outcome, groupings)
         for number in range(_BANDS)

@@ -14,3 +14,8 @@ def decaying_sum(values: Array, half_life_days: float) -> Array:
         result[span:] += 0.5 ** (span / half_life_days) * result[:-span]
         span *= 2
     return result
+
+
+def fading(days: int, half_life_days: float) -> Array:
+    """[day]: ½^(its age in days ÷ half-life), the oldest first. The last has a weight of 1."""
+    return np.asarray(0.5 ** (np.arange(days)[::-1] / half_life_days))

@@ -12,6 +12,7 @@ import numpy as np
 
 from emos.core.arrays import Array
 from emos.core.timeline import count_public
+from emos.features.decay import fading
 
 # A few rows that stand for any number of [day, ...] values at the start of a series.
 Summary = Callable[[Array], Array]
@@ -65,11 +66,8 @@ class Resuming(Past):
 
 
 def faded_total(half_life_days: float) -> Summary:
-    def summary(by_day: Array) -> Array:
-        fading = 0.5 ** (np.arange(len(by_day))[::-1] / half_life_days)
-        return (fading @ by_day.reshape(len(by_day), math.prod(by_day.shape[1:]))).reshape(1, *by_day.shape[1:])
-
-    return summary
+    """One row, Σ ½^(age ÷ half-life) · values, from which a decaying sum goes on as it would from them all."""
+    return lambda by_day: np.tensordot(fading(len(by_day), half_life_days), by_day, 1)[None]
 
 
 def last_days(days: int) -> Summary:

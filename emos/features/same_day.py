@@ -16,6 +16,7 @@ from emos.core.targets import Target
 from emos.core.timeline import DAY, HOUR, count_public, is_public
 from emos.distributions.forecast import LEAST_CHANCE_OF_LESS
 from emos.features.constants import Constants
+from emos.features.decay import fading
 from emos.features.runs import Runs, picked
 
 # Closer than this, two temperatures are one whole degree in either unit.
@@ -131,5 +132,5 @@ def _verified_sum(
         return sliding_window_view(np.concatenate([np.full(days, absent, by_day.dtype), by_day[:-1]]), days)
 
     usable = before(~np.isnan(values), False) & is_public(before(known_at, "NaT"), decided_at[:, None])
-    fading = 0.5 ** (np.arange(days)[::-1] / half_life_days)
-    return (usable * before(filled(values), 0)) @ fading, usable @ fading
+    weights = fading(days, half_life_days)
+    return (usable * before(filled(values), 0)) @ weights, usable @ weights

@@ -11,6 +11,7 @@ from emos.core.units import to_celsius, whole_degrees
 from emos.distributions.forecast import Forecast
 from emos.layers.confidence import source_disagreement
 from emos.layers.recalibration import Map
+from emos.scores.calibration import Reliability
 
 _EDGES = np.arange(-4, 4)
 
@@ -22,6 +23,10 @@ def class_probabilities(forecasts: pd.DataFrame) -> Array:
 def class_outcomes(forecasts: pd.DataFrame) -> Array:
     observed = whole_degrees(forecasts["observed_c"], forecasts["unit"])
     return np.asarray(np.eye(len(_EDGES) + 1)[(observed[:, None] > _edges(forecasts)).sum(axis=1)])
+
+
+def class_reliability(observed: pd.DataFrame) -> Reliability:
+    return Reliability.of(class_probabilities(observed).ravel(), class_outcomes(observed).ravel())
 
 
 def class_disagreement(forecasts: pd.DataFrame, centres_c: Array) -> Array:

@@ -67,7 +67,7 @@ class Learner:
 
     def at(self, cutoff: np.datetime64, events: "PastEvents") -> Layers:
         """Pools are refitted daily. Recalibration and confidence are fitted on Monday, and fixed for the week."""
-        monday = period_start(np.array([cutoff]), 7)[0]
+        monday = period_start(cutoff, 7)
         if monday not in self._weekly:
             self._weekly[monday] = self._on_monday(monday)
         known = events.known_at(cutoff)

@@ -88,7 +88,7 @@ class Trainer:
 
     def refit(self, cutoff: np.datetime64) -> Fit:
         """From its landmark's fit. Yesterday's would be nearer, but would tie it to where a replay began."""
-        if self.rows_known(monday := period_start(np.array([cutoff]), 7)[0]) >= _WEEKLY_ROWS:
+        if self.rows_known(monday := period_start(cutoff, 7)) >= _WEEKLY_ROWS:
             cutoff = monday
         if cutoff not in self._refits:
             landmark = self.landmark(cutoff)
@@ -102,7 +102,7 @@ class Trainer:
     def _levels_at(self, cutoff: np.datetime64) -> tuple[Level, ...]:
         """`classic` chooses them each Monday, and the adaptive recipe at its landmarks."""
         adaptive = self._recipe.is_adaptive
-        when = self.landmark(cutoff) if adaptive else period_start(np.array([cutoff]), 7)[0]
+        when = self.landmark(cutoff) if adaptive else period_start(cutoff, 7)
         if when not in self._levels:
             validate = forward_validation if adaptive else weekly_cross_validation
             self._levels[when] = validate(self._known(when), self._recipe, when)

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from emos.core.arrays import Array
-from emos.core.records import FORECAST, FORECAST_KEY, require_columns
+from emos.core.records import FORECAST, FORECAST_KEY, PARAMETERS, require_columns
 from emos.core.timeline import Schedule, in_utc, instants, period_start
 from emos.features.recipes import Recipe
 from emos.features.table import Features
@@ -19,7 +19,6 @@ from emos.model.rest_of_day import RestOfDay
 
 MIN_VERIFIED_DAYS = 14
 PROVISIONAL_DAYS = 60
-_PARAMETERS = ["mu_c", "sigma_c", "nu"]
 _NO_HOUR = -1
 
 
@@ -114,13 +113,13 @@ class Epoch:
         hours[has_reports] = [
             min(clock.hour + clock.minute // 30, 23) for clock in self.local_clocks(rows[has_reports], schedule)
         ]
-        parameters, names = np.full((len(rows), len(_PARAMETERS)), np.nan), np.full(len(rows), "", object)
+        parameters, names = np.full((len(rows), len(PARAMETERS)), np.nan), np.full(len(rows), "", object)
         for (cutoff, hour), due in rows.groupby([cutoffs, hours], sort=False).indices.items():
             if fit := self._fit_at(np.datetime64(cutoff, "us"), int(hour)):
                 self.fits[fit.id], names[due] = fit, fit.id
-                parameters[due] = fit.predict(self.features.rows(rows.index[due])).parameters[_PARAMETERS]
+                parameters[due] = fit.predict(self.features.rows(rows.index[due])).parameters[PARAMETERS]
         rows = rows.assign(
-            **dict(zip(_PARAMETERS, parameters.T, strict=True)),
+            **dict(zip(PARAMETERS, parameters.T, strict=True)),
             fit=pd.array(names, str),
             family=self._recipe.family,
             provisional=rows["verified_days"] < PROVISIONAL_DAYS,

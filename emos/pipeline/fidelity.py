@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from emos.core.records import FORECAST_KEY, LAYERED
+from emos.core.records import FORECAST_KEY, LAYERED, PARAMETERS
 from emos.distributions.forecast import observed_crps
 from emos.pipeline.epoch import Forecasts
 from emos.pipeline.outlook import Outlook, with_disagreement
 
 TOLERANCE = 1e-9
-_PARAMETERS = ["mu_c", "sigma_c", "nu"]
 
 
 @dataclass(frozen=True)
@@ -30,13 +29,13 @@ class Fidelity:
 def check_fidelity(saved: Outlook) -> Fidelity:
     again = saved.forecasts.copy()
     for name, rows in saved.forecasts.groupby("fit"):
-        again.loc[rows.index, _PARAMETERS] = saved.fits[name].predict(saved.features.rows(rows.index)).parameters
-    gaps = {column: _gap(again[column], saved.forecasts[column]) for column in _PARAMETERS}
+        again.loc[rows.index, PARAMETERS] = saved.fits[name].predict(saved.features.rows(rows.index)).parameters
+    gaps = {column: _gap(again[column], saved.forecasts[column]) for column in PARAMETERS}
     if "crps" in again:
         gaps["crps"] = _gap(pd.Series(observed_crps(again), again.index), again["crps"])
 
     key = [*FORECAST_KEY, "decided_at"]
-    bins = saved.bins.drop(columns=_PARAMETERS).merge(again[key + _PARAMETERS], "left", on=key)
+    bins = saved.bins.drop(columns=PARAMETERS).merge(again[key + PARAMETERS], "left", on=key)
     if len(bins):
         bins = with_disagreement(bins, Forecasts(again, saved.features))
         layered = pd.concat(saved.layers[name].apply(rows) for name, rows in bins.groupby("layers")).sort_index()

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
 from emos.core.arrays import Array
 from emos.core.records import Records
 from emos.core.stations import Rule, Station, Stations
+from emos.core.threads import one_thread
 from emos.core.timeline import LAYERS_REACH, Schedule, instants
 from emos.core.truths import Truth
 from emos.features.past import Past
@@ -64,8 +64,7 @@ class Forecaster:
 
     def by_epoch(self, wanted: pd.DataFrame) -> Iterator[tuple[Epoch, pd.DataFrame]]:
         groups: dict[Epoch, list[pd.Timestamp]] = {}
-        # The matrices are small, and waking BLAS threads costs more than they give.
-        with ThreadpoolController().limit(limits=1):
+        with one_thread():
             for date in wanted["date"].unique():
                 groups.setdefault(self.epoch_on(date.date()), []).append(date)
             for epoch, dates in (groups or {self.epoch_on(dt.date.max): []}).items():

@@ -10,6 +10,7 @@ import pandas as pd
 from emos.core.arrays import Array
 from emos.core.ladders import numbered
 from emos.core.records import DATE, FORECAST, FORECAST_BIN, FORECAST_KEY, LAYERED, require_columns
+from emos.core.rows import among
 from emos.core.stations import Station, Stations
 from emos.core.timeline import (
     Schedule,
@@ -126,8 +127,7 @@ def plain_ladders(forecasts: pd.DataFrame, key: list[str]) -> pd.DataFrame:
 
 
 def _with_plain_ladders(bins: pd.DataFrame, forecasts: pd.DataFrame) -> pd.DataFrame:
-    listed = pd.MultiIndex.from_frame(bins.loc[bins["whole"], FORECAST_KEY])
-    unlisted = forecasts[~pd.MultiIndex.from_frame(forecasts[FORECAST_KEY]).isin(listed)]
+    unlisted = forecasts[~among(forecasts, bins[bins["whole"]], FORECAST_KEY)]
     plain = plain_ladders(unlisted, FORECAST_KEY).assign(
         venue=NO_VENUE, whole=True, no_market="no whole ladder is listed"
     )

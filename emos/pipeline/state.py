@@ -15,7 +15,14 @@ from pydantic import BaseModel, ConfigDict
 from emos.core.arrays import Array
 from emos.core.records import Records
 from emos.core.stations import Rule, Stations
-from emos.core.timeline import DAY, LEARNING_CLOCKS, Schedule, day_range, instant, period_start
+from emos.core.timeline import (
+    DAY,
+    LEARNING_CLOCKS,
+    Schedule,
+    cutoff_of,
+    day_range,
+    first_date_of,
+)
 from emos.core.truths import TRUTHS
 from emos.features.past import Keeping, Resuming
 from emos.features.recipes import Recipe
@@ -49,16 +56,6 @@ class State(BaseModel):
     def first(self) -> np.datetime64:
         """The first date whose runs a forecast needs."""
         return np.datetime64(min(one.first for one in self.carried.values()), "us")
-
-
-def cutoff_of(now: dt.datetime) -> np.datetime64:
-    cutoff: np.datetime64 = period_start(np.array([instant(now)]), 1)[0]
-    return cutoff
-
-
-def first_date_of(now: dt.datetime) -> np.datetime64:
-    """The earliest local date that is today anywhere, at any time of this UTC day."""
-    return cutoff_of(now) - DAY
 
 
 class KeepingForecaster(Forecaster):

@@ -1,6 +1,7 @@
 """Red flags: reasons to distrust one forecast."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +52,7 @@ def red_flags(model: Array, market: Array, inputs: Inputs, layers: Layers, agree
         flags["far_from_market"] = (
             f"{gap * 100:.0f} points from the market, which may know something that the model does not."
         )
-    if market[[0, -1]].max() > 0.5:
+    if favours_an_open_end(market):
         flags["open_end"] = "The prices favour an open end, so the temperature that they imply is rough."
     if far := [f"{source} ({value:.1f} °C)" for source, value in inputs.set_aside_c.items()]:
         flags["source_set_aside"] = f"Set aside, as far from the other sources: {', '.join(far)}."
@@ -67,6 +68,10 @@ def red_flags(model: Array, market: Array, inputs: Inputs, layers: Layers, agree
             f"The observation here lay in the bin that paid on only {agreements.mean():.0%} of {len(agreements)} days."
         )
     return flags
+
+
+def favours_an_open_end(market: Sequence[float] | Array) -> bool:
+    return bool(max(market[0], market[-1]) > 0.5)
 
 
 def set_aside_flags(set_aside: pd.DataFrame) -> dict[str, dict[str, str]]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from emos.core.targets import TARGETS
 from emos.core.units import from_celsius
+from emos.report.flags import favours_an_open_end
 from emos.report.formats import number, percent
 
 # Less than this prints as 0.00.
@@ -209,7 +210,7 @@ def _market(market: dict[str, Any], why: dict[str, Any]) -> Section:
             f"{market['spread_c']:.1f} °C, against the model's {why['centre_c']:.1f} and {why['spread_c']:.1f}. "
             "Fair is the best forecast from the prices alone, and the pool adds the model to it."
         )
-        if max(market["bins"][0]["p_market"], market["bins"][-1]["p_market"]) > 0.5:
+        if favours_an_open_end([one["p_market"] for one in market["bins"]]):
             note += " The prices favoured an open end, so the temperature that they imply is rough."
     note += f" Bins under {_LEAST_PROBABILITY_SHOWN:.0%} are left out." * (len(rows) < len(market["bins"]))
     return Section(f"The market: {market['venue']}", note, ["bin", *shown.values()], rows)

@@ -14,9 +14,9 @@ from emos.evaluation.profit import pays_after_costs, trading_record
 from emos.evaluation.ranking import ranked
 from emos.evaluation.resolved import Resolved
 from emos.evaluation.verdicts import MIN_DAYS, Look, confidence_sequence, daily_means, daily_variance
-from emos.layers.classes import class_outcomes, class_probabilities
+from emos.layers.classes import class_reliability
 from emos.layers.confidence import gain_over_probability, tier_record
-from emos.scores.calibration import Reliability, binary_scores, multiclass_scores
+from emos.scores.calibration import binary_scores, multiclass_scores
 from emos.scores.intervals import mean_with_interval
 from emos.trading.edges import POOL
 from emos.trading.policy import Policy
@@ -137,7 +137,7 @@ def _listed(trades: pd.DataFrame) -> list[dict[str, Any]]:
 
 def _on_whole_degrees(forecasts: pd.DataFrame) -> dict[str, Any]:
     observed = forecasts[forecasts["observed_c"].notna()]
-    reliability = Reliability.of(class_probabilities(observed).ravel(), class_outcomes(observed).ravel())
+    reliability = class_reliability(observed)
     return {
         "weekly": None,
         "running": None,

@@ -18,7 +18,7 @@ MIN_IN_BUCKET = 100
 
 @dataclass(frozen=True)
 class Reliability:
-    """Ten buckets of equal width, each including its lower edge."""
+    """[bucket]: how many forecasts, their mean, and the share that came true."""
 
     count: Array
     forecast: Array
@@ -26,7 +26,7 @@ class Reliability:
 
     @classmethod
     def of(cls, probability: Array, outcome: Array) -> "Reliability":
-        bucket = np.minimum((probability * BUCKETS + 1e-9).astype(int), BUCKETS - 1)
+        bucket = bucket_of(probability, BUCKETS)
         count = np.bincount(bucket, minlength=BUCKETS)
         return cls(count, *(ratio(np.bincount(bucket, values, BUCKETS), count) for values in (probability, outcome)))
 
@@ -51,6 +51,16 @@ class Reliability:
 
     def _mean(self, values: Array) -> float:
         return float(ratio(self.count @ filled(values), self.count.sum()))
+
+
+def bucket_of(probability: Array, buckets: int) -> Array:
+    """Among buckets of equal width, each including its lower edge."""
+    return np.asarray(np.minimum((probability * buckets + 1e-9).astype(int), buckets - 1))
+
+
+def pit_counts(below: Array, above: Array) -> Array:
+    """[bucket]: how many of the randomised PITs lie in each."""
+    return np.histogram(scores.randomised_pit(below, above), BUCKETS, (0, 1))[0]
 
 
 def binary_scores(probability: Array, outcome: Array) -> dict[str, Any]:
@@ -82,7 +92,7 @@ def distribution_checks(forecasts: pd.DataFrame) -> dict[str, Any]:
     below, above = observed_pit(forecasts)
     dates = forecasts["date"].to_numpy()
     return {
-        "pit_counts": np.histogram(scores.randomised_pit(below, above), BUCKETS, (0, 1))[0],
+        "pit_counts": pit_counts(below, above),
         "mean_pit": mean_with_interval((below + above) / 2, dates),
         "coverage_80": mean_with_interval(scores.coverage(below, above), dates),
         "spread_c": np.sqrt(pd.Series(Forecast.of(forecasts).spread_c ** 2).mean()),

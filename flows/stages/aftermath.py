@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from emos.core.ladders import EVENT_KEY
+from emos.core.rows import among
 from emos.core.stations import Stations
 from emos.core.timeline import instants, period_start
 from emos.evaluation.drift import MOVES, price_windows, with_closing_lines, with_moves
@@ -78,14 +79,9 @@ def _still_true(snapshot: Snapshot, saved: dict[str, bytes] | None) -> dict[str,
     if added is None:
         return {}
     tables = {name: from_bytes(part) for name, part in saved.items()}
-    return {name: rows[~_among(rows, added, EVENT_KEY)] for name, rows in tables.items()}
+    return {name: rows[~among(rows, added, EVENT_KEY)] for name, rows in tables.items()}
 
 
 def _lacking(rows: pd.DataFrame, known: pd.DataFrame | None, key: list[str]) -> pd.DataFrame:
     """The whole of each event that has a row which is not known."""
-    return rows if known is None else rows[_among(rows, rows[~_among(rows, known, key)], EVENT_KEY)]
-
-
-def _among(rows: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> pd.Series:
-    found = rows[key].merge(others[key].drop_duplicates(), "left", indicator=True)["_merge"]
-    return (found == "both").set_axis(rows.index)
+    return rows if known is None else rows[among(rows, rows[~among(rows, known, key)], EVENT_KEY)]

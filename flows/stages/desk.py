@@ -149,7 +149,9 @@ def with_what_moved(store: Store, ladders: Sequence[dict[str, Any]]) -> list[dic
     if not ladders:
         return []
     dates = np.array([ladder["date"] for ladder in ladders], DATE)
-    return with_movement(ladders, store.read(lambda snapshot: desk.read_issues(snapshot, dates.min(), dates.max())))
+    return with_movement(
+        ladders, store.read(lambda snapshot: desk.read_distributions(snapshot, dates.min(), dates.max()))
+    )
 
 
 def _outlooks(

@@ -10,12 +10,12 @@ from emos.core.errors import NotEnoughDataError
 from emos.core.records import Records
 from emos.core.stations import Station, Stations
 from emos.core.targets import TMAX
-from emos.core.timeline import DAY, LEARNING_CLOCKS, Schedule
+from emos.core.timeline import DAY, LEARNING_CLOCKS, Schedule, cutoff_of, first_date_of
 from emos.features.recipes import Recipe
 from emos.pipeline.epoch import MIN_VERIFIED_DAYS, NotLearnedError
 from emos.pipeline.forecaster import TRAINING_LEADS, Forecaster
 from emos.pipeline.outlook import Outlook, coming_days, make_outlook
-from emos.pipeline.state import KeepingForecaster, ResumingForecaster, cutoff_of, first_date_of
+from emos.pipeline.state import KeepingForecaster, ResumingForecaster
 from ingest.store import Snapshot, Store
 from ingest.store.records import load_recent, load_records
 from ingest.store.state import Saved, Slot

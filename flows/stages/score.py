@@ -5,14 +5,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from emos.core.records import Records
 from emos.core.settlement.observed import with_observed
 from emos.core.settlement.screening import NAMED_FOR
 from emos.core.targets import TMAX
-from emos.core.timeline import DAY, instant
+from emos.core.timeline import first_date_of, instant
 from emos.evaluation.paper import Advice, settled
 from emos.evaluation.resolved import VERDICT_LEAD, resolve
 from emos.pipeline.outlook import NO_VENUE, Outlook
@@ -43,7 +42,7 @@ class Standing:
 
         def read(snapshot: Snapshot) -> Standing:
             coming = standing.read_newest(snapshot, target, {icao: one.today(now) for icao, one in stations.items()})
-            advice = issued.read_advice(snapshot, target, passes_from=np.datetime64(now.date()) - DAY)
+            advice = issued.read_advice(snapshot, target, passes_from=first_date_of(now))
             return cls(
                 workspace, now, coming, advice, load_history(snapshot, stations, instant(now) - NAMED_FOR, target)
             )

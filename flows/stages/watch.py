@@ -53,7 +53,7 @@ class Watch:
         """After the fetch. A station is due if a run has arrived or a ladder has been listed since its last row."""
         fetcher, wanted = self.fetcher, self.fetcher.wanted
         codes = [station.icao for station in wanted.stations]
-        ladders = looks.listed_ladders(snapshot, fetcher.sources, now)
+        ladders = looks.priced_ladders(snapshot, fetcher.sources, now)
         inputs = looks.inputs(snapshot, ladders, codes, now)
         if not self.is_full:
             inputs = inputs.mask(inputs.index.isin(_with_old_quotes(ladders, wanted)), self.earlier["inputs"])

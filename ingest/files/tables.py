@@ -11,7 +11,7 @@ from emos.core.arrays import Array
 from emos.core.errors import InputError
 from emos.core.stations import Stations
 from emos.core.targets import TARGETS, TMAX
-from emos.core.timeline import in_utc
+from emos.core.timeline import in_utc, no_instants
 from emos.core.truths import METAR, TRUTHS
 from emos.core.units import is_impossible, to_celsius
 from ingest.files import cells, downloads
@@ -130,7 +130,7 @@ def _rows(sheet: Sheet, table: str, stations: Stations, calendar: Calendar, date
     elif table == "forecasts":
         columns |= _runs(sheet, calendar)
     elif table == "observations":
-        columns |= {"basis": _bases(sheet, stations), "available_at": _never(sheet)}
+        columns |= {"basis": _bases(sheet, stations), "available_at": no_instants(len(sheet.cells))}
     elif table == "prices":
         columns |= _bins(sheet, stations) | _quotes(sheet, calendar)
     elif table == "fills":
@@ -142,7 +142,11 @@ def _rows(sheet: Sheet, table: str, stations: Stations, calendar: Calendar, date
 
 def _runs(sheet: Sheet, calendar: Calendar) -> dict[str, object]:
     available_at = in_utc(sheet.parsed("available_at", calendar.required_instants))
-    init_time = in_utc(sheet.parsed("init_time", calendar.instants)) if "init_time" in sheet.cells else _never(sheet)
+    init_time = (
+        in_utc(sheet.parsed("init_time", calendar.instants))
+        if "init_time" in sheet.cells
+        else no_instants(len(sheet.cells))
+    )
     sheet.check(init_time > available_at, "available_at is before init_time, but no run is public before it starts")
     member = sheet.labels("member", cells.members) if "member" in sheet.cells else "0"
     source = {"source": sheet.labels("source", cells.names)} if "source" in sheet.cells else {}
@@ -198,7 +202,3 @@ def _truths(texts: pd.Index) -> Array:
     truths = texts.str.lower()
     cells.require(texts, np.asarray(truths.isin(["", *TRUTHS])), f"is not {' or '.join(TRUTHS)}")
     return np.asarray(truths, object)
-
-
-def _never(sheet: Sheet) -> pd.DatetimeIndex:
-    return in_utc(np.full(len(sheet.cells), np.datetime64("NaT", "us")))

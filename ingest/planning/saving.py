@@ -4,6 +4,7 @@ import datetime as dt
 
 import pandas as pd
 
+from emos.core.rows import among
 from emos.core.stations import Stations
 from emos.core.timeline import instants
 from emos.core.truths import TRUTH_COUNTED
@@ -47,11 +48,7 @@ def _yielding_to_first_published(transaction: Transaction, observations: pd.Data
         return observations
     key = list(schema.OBSERVATIONS.key)
     stored = transaction.read(schema.OBSERVATIONS, key, stations=list(observations["station"][unrevised].unique()))
-    return observations[~(unrevised & _among(observations, stored, key))]
-
-
-def _among(rows: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> pd.Series:
-    return rows[key].merge(others.drop_duplicates(), "left", indicator=True)["_merge"] == "both"
+    return observations[~(unrevised & among(observations, stored, key))]
 
 
 def _yielding_to_books(transaction: Transaction, prices: pd.DataFrame) -> pd.DataFrame:
@@ -63,4 +60,4 @@ def _yielding_to_books(transaction: Transaction, prices: pd.DataFrame) -> pd.Dat
     books = transaction.read(
         schema.BOOKS, key, first=dates.min(), last=dates.max(), reduce=pd.DataFrame.drop_duplicates
     )
-    return prices[~(from_history & _among(prices, books, key))]
+    return prices[~(from_history & among(prices, books, key))]

@@ -46,7 +46,7 @@ def with_contracts(snapshot: Snapshot, bins: pd.DataFrame) -> pd.DataFrame:
     return bins.merge(_about(snapshot, schema.CONTRACTS, bins), "left", on=list(BIN))
 
 
-def read_issues(snapshot: Snapshot, first: np.datetime64, last: np.datetime64) -> pd.DataFrame:
+def read_distributions(snapshot: Snapshot, first: np.datetime64, last: np.datetime64) -> pd.DataFrame:
     """The distribution of every forecast issued for these dates."""
     return snapshot.read(schema.ISSUED, _OF_AN_ISSUE, first=first, last=last)
 

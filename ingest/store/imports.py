@@ -2,14 +2,14 @@
 
 import datetime as dt
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import pandas as pd
 
 from emos.core.errors import InputError
-from emos.core.records import summarise_members
+from emos.core.members import summarise_members
+from emos.core.rows import among
 from emos.core.stations import Stations
 from emos.core.timeline import instants
 from ingest.store import schema
@@ -76,9 +76,9 @@ def undo_latest(transaction: Transaction, stations: Stations) -> Undone:
         if count := transaction.delete(table, is_its):
             removed[name], restored[name] = count, len(uncovered)
             transaction.upsert(table, uncovered)
-            transaction.delete(table.covered, partial(_among, others=uncovered, key=table.covered.key))
+            transaction.delete(table.covered, partial(among, others=uncovered, key=table.covered.key))
     if len(days):
-        transaction.delete(schema.FORECASTS, lambda rows: rows["imported"] & _among(rows, days, _SERIES_DAY))
+        transaction.delete(schema.FORECASTS, lambda rows: rows["imported"] & among(rows, days, _SERIES_DAY))
         summarise_runs(transaction, days)
     if len(reports):
         forget_extremes(transaction, reports, stations)
@@ -96,8 +96,3 @@ def _covered_by(transaction: Transaction, table: schema.Table, number: int) -> p
         table, [*table.key, IMPORT_NUMBER], reduce=lambda rows: rows[rows[IMPORT_NUMBER] == number]
     )
     return covered.merge(in_front[list(table.key)])
-
-
-def _among(rows: pd.DataFrame, others: pd.DataFrame, key: Sequence[str]) -> pd.Series:
-    found = rows[list(key)].merge(others[list(key)].drop_duplicates(), "left", indicator=True)
-    return found["_merge"] == "both"

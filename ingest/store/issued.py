@@ -14,8 +14,9 @@ import pyarrow.json
 
 from emos.core.ladders import numbered
 from emos.core.records import FORECAST, FORECAST_KEY, INSTANT
+from emos.core.rows import among, of_target
 from emos.core.targets import TMAX
-from emos.core.timeline import in_utc
+from emos.core.timeline import no_instants
 from emos.evaluation.paper import Advice
 from emos.features.table import Features
 from emos.layers.stack import Layers
@@ -52,11 +53,11 @@ def book(transaction: Transaction, advice: Advice) -> None:
 
 def read_trades(snapshot: Snapshot, target: str) -> pd.DataFrame:
     """Each target has a paper account of its own."""
-    return snapshot.read(schema.TRADES, reduce=partial(_of, target))
+    return snapshot.read(schema.TRADES, reduce=partial(of_target, target))
 
 
 def read_advice(snapshot: Snapshot, target: str = TMAX.name, passes_from: np.datetime64 | None = None) -> Advice:
-    passes = snapshot.read(schema.PASSES, first=passes_from, reduce=partial(_of, target))
+    passes = snapshot.read(schema.PASSES, first=passes_from, reduce=partial(of_target, target))
     return Advice(read_trades(snapshot, target), passes)
 
 
@@ -89,7 +90,7 @@ class Issues:
     def outlook(self) -> Outlook:
         # The copy joins the hundreds of columns into a few blocks.
         flat = self.forecasts.sort_values([*FORECAST_KEY, "decided_at"], ignore_index=True).copy()
-        flat = flat.assign(observed_c=np.nan, observed_at=in_utc(np.full(len(flat), np.datetime64("NaT", "us"))))
+        flat = flat.assign(observed_c=np.nan, observed_at=no_instants(len(flat)))
         features = Features.from_flat(flat.sort_index(axis=1))
         forecasts = flat[[*_OF_A_FORECAST, "observed_c", "observed_at"]].join(
             features.days[["disputed", "chance_of_less"]]
@@ -126,7 +127,7 @@ def read_issues(
 
     def of_those(bins: pd.DataFrame) -> pd.DataFrame:
         bins = bins[bins["decided_at"].isin(rows["decided_at"]) & bins["station"].isin(rows["station"].unique())]
-        return bins[pd.MultiIndex.from_frame(bins[_ISSUE_KEY]).isin(pd.MultiIndex.from_frame(rows[_ISSUE_KEY]))]
+        return bins[among(bins, rows, _ISSUE_KEY)]
 
     return Issues(
         pd.concat([rows, predictors], axis=1),
@@ -134,10 +135,6 @@ def read_issues(
         _saved(snapshot, schema.FITS, rows["fit"]),
         _saved(snapshot, schema.LAYERS, rows["layers"]),
     )
-
-
-def _of(target: str, rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[rows["target"] == target]
 
 
 def _saved(snapshot: Snapshot, table: schema.Table, names: pd.Series) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from emos.core.ladders import EVENT_KEY
 from emos.core.records import BIN
-from emos.core.timeline import DAY, instant, instants, is_public
+from emos.core.timeline import first_date_of, instant, instants, is_public
 from ingest.store import schema
 from ingest.store.tables import Snapshot, Transaction
 
@@ -36,9 +36,9 @@ def fetched_counts(snapshot: Snapshot, codes: Sequence[str], since: dt.date) -> 
     return counts.groupby("station")["size"].sum().reindex(codes, fill_value=0)
 
 
-def listed_ladders(snapshot: Snapshot, venues: Collection[str], now: dt.datetime) -> pd.DataFrame:
+def priced_ladders(snapshot: Snapshot, venues: Collection[str], now: dt.datetime) -> pd.DataFrame:
     """The events from yesterday on whose every bin has had a price, and when each was last `quoted_at`."""
-    prices = snapshot.read(schema.PRICES, [*BIN, "time", "price"], first=_yesterday(now))
+    prices = snapshot.read(schema.PRICES, [*BIN, "time", "price"], first=first_date_of(now))
     prices = prices[prices["venue"].isin(venues) & is_public(instants(prices["time"]), instant(now))]
     bins = prices.groupby(list(BIN)).agg(prices=("price", "count"), time=("time", "max"))
     events = bins.groupby(EVENT_KEY).agg(least=("prices", "min"), quoted_at=("time", "max")).reset_index()
@@ -47,7 +47,7 @@ def listed_ladders(snapshot: Snapshot, venues: Collection[str], now: dt.datetime
 
 def inputs(snapshot: Snapshot, ladders: pd.DataFrame, codes: Sequence[str], now: dt.datetime) -> pd.Series:
     """By station, a checksum of its ladders and of each source's newest run."""
-    runs = snapshot.read(schema.FORECASTS, ["station", "source", "init_time", "available_at"], first=_yesterday(now))
+    runs = snapshot.read(schema.FORECASTS, ["station", "source", "init_time", "available_at"], first=first_date_of(now))
     runs = runs[is_public(instants(runs["available_at"]), instant(now))]
     began = runs["init_time"].fillna(runs["available_at"])
     newest = began.groupby([runs["station"], runs["source"]]).max().reset_index()
@@ -55,8 +55,3 @@ def inputs(snapshot: Snapshot, ladders: pd.DataFrame, codes: Sequence[str], now:
     for row in (*newest.to_dict("records"), *ladders[EVENT_KEY].to_dict("records")):
         lines.setdefault(row["station"], []).extend(map(str, row.values()))
     return pd.Series({icao: zlib.crc32(" ".join(lines.get(icao, [])).encode()) for icao in codes})
-
-
-def _yesterday(now: dt.datetime) -> np.datetime64:
-    """The earliest date that is still today somewhere, at some time in this UTC day."""
-    return np.datetime64(now.date()) - DAY

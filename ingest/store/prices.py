@@ -35,6 +35,7 @@ def last_before_decisions(
     )
     decisions = np.sort(decisions.transpose(0, 2, 1)).reshape(len(zones) * len(days), -1)
     zone_day, count = zone[station] * len(days) + day, decisions.shape[1]
+    # How many of its day's decisions each price came too late for, which is the position of the first that may use it.
     missed = sum(~is_public(time, decided_at[zone_day]) for decided_at in decisions.T)
     fresh = (missed < count) & (decisions[zone_day, np.minimum(missed, count - 1)] - time <= MAX_PRICE_AGE)
     bin_number = prices.groupby(list(BIN), sort=False, observed=True).ngroup().to_numpy()

@@ -12,6 +12,7 @@ import pandas as pd
 from emos.core.arrays import Array
 from emos.core.errors import InputError
 from emos.core.records import COLUMNS, Records, empty
+from emos.core.rows import of_target
 from emos.core.settlement.metar import spikes
 from emos.core.settlement.screening import NAMED_FOR, screened
 from emos.core.stations import Stations
@@ -80,7 +81,7 @@ def _weather(
     away = moved(snapshot, stations.values())
     history = _screened_history(snapshot, stations, target, away, recent)
     reports = read_reports(snapshot, recent.reports_from, recent.last) if recent else read_reports(snapshot)
-    rises = snapshot.read(schema.RISES, **_dates(recent), reduce=partial(_of, target))
+    rises = snapshot.read(schema.RISES, **_dates(recent), reduce=partial(of_target, target))
     predictors = read_predictors(snapshot, away, recent)
     whole = replace(history, reports=reports, predictors=predictors, rises=rises[~rises["station"].isin(away)])
     return _with_spikes(
@@ -98,7 +99,7 @@ def _with_prices(
 ) -> Records:
     def reduce(prices: pd.DataFrame) -> pd.DataFrame:
         require_known(prices, stations)
-        return needed(_of(records.target, prices))
+        return needed(of_target(records.target, prices))
 
     prices = snapshot.read(schema.PRICES, list(COLUMNS["prices"]), first=first, last=last, reduce=reduce)
     return replace(records, prices=prices)
@@ -130,18 +131,13 @@ def load_history(
     return _with_spikes(history, read_reports(snapshot, reports_from), stations)
 
 
-def _of(target: str, rows: pd.DataFrame) -> pd.DataFrame:
-    wanted = rows["target"] == target
-    return rows if wanted.all() else rows[wanted].reset_index(drop=True)
-
-
 def _screened_history(
     snapshot: Snapshot, stations: Stations, target: str, away: Collection[str], recent: Recent | None = None
 ) -> Records:
     records = Records(
         read_forecasts(snapshot, away, target, recent),
-        snapshot.read(schema.OBSERVATIONS, list(COLUMNS["observations"]), reduce=partial(_of, target)),
-        results=snapshot.read(schema.RESULTS, list(COLUMNS["results"]), reduce=partial(_of, target)),
+        snapshot.read(schema.OBSERVATIONS, list(COLUMNS["observations"]), reduce=partial(of_target, target)),
+        results=snapshot.read(schema.RESULTS, list(COLUMNS["results"]), reduce=partial(of_target, target)),
         target=target,
     )
     for rows in (records.forecasts, records.observations, records.results):
@@ -157,7 +153,7 @@ def _with_spikes(records: Records, reports: pd.DataFrame, stations: Stations) ->
 def read_forecasts(
     snapshot: Snapshot, moved_stations: Collection[str] = (), target: str = TMAX.name, recent: Recent | None = None
 ) -> pd.DataFrame:
-    forecasts = snapshot.read(schema.FORECASTS, **_dates(recent), reduce=partial(_of, target))
+    forecasts = snapshot.read(schema.FORECASTS, **_dates(recent), reduce=partial(of_target, target))
     return _imports_apart(forecasts, "source", forecasts.pop("imported"), moved_stations, recent)
 
 

@@ -7,7 +7,7 @@ import json
 import numpy as np
 import pandas as pd
 
-from emos.core.timeline import DAY
+from emos.core.timeline import first_date_of
 from emos.evaluation.resolved import VERDICT_LEAD
 from emos.pipeline.outlook import Outlook
 from ingest.store import schema
@@ -32,7 +32,7 @@ def read_judged(snapshot: Snapshot, cache: Cache, target: str, now: dt.datetime)
 
     Nothing is ever issued for a past date, so those are kept in the cache and only later dates are read.
     """
-    key, open_from = f"judged issues of {target}", np.datetime64(now.date()) - DAY
+    key, open_from = f"judged issues of {target}", first_date_of(now)
     kept, first = _recall(snapshot, cache.read(key))
     issues = read_issues(snapshot, lambda rows: last_of_each_day(rows[rows["target"] == target]), first)
     judged = issues.forecasts[issues.forecasts["lead"] == VERDICT_LEAD]

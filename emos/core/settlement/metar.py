@@ -10,7 +10,7 @@ from emos.core.records import SET_ASIDE, empty
 from emos.core.settlement.reports import Reports
 from emos.core.stations import Stations
 from emos.core.targets import TARGETS, Target
-from emos.core.timeline import OBSERVATION_DELAY, in_utc
+from emos.core.timeline import OBSERVATION_DELAY, in_utc, no_instants
 from emos.core.truths import METAR
 from emos.core.units import POSSIBLE_C
 
@@ -55,7 +55,7 @@ def daily_extremes(reports: pd.DataFrame, zone: str, targets: Collection[Target]
             found = {"target": target.name, "date": days, "basis": basis, "value_c": counted.extreme(target, days)}
             tables.append(pd.DataFrame(found)[counted.cover(target, days, starts, ends)])
     table = pd.concat(tables, ignore_index=True)
-    return table.assign(available_at=in_utc(np.full(len(table), np.datetime64("NaT", "us"))))
+    return table.assign(available_at=no_instants(len(table)))
 
 
 def _final(reports: pd.DataFrame, zone: str) -> Reports:
