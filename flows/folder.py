@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 
 import platformdirs
 
+from emos.core.clock import utc_now
 from emos.core.errors import InputError
 from emos.core.stations import Station, Stations, load_stations
 
@@ -74,7 +75,7 @@ class DataFolder:
         """
         named = [name for name in names if name.strip().lower() != "all"]
         if named != list(names):
-            first, at = since or dt.datetime.now(dt.UTC).date(), {venue.strip().lower() for venue in venues}
+            first, at = since or utc_now().date(), {venue.strip().lower() for venue in venues}
             listed = [
                 one.icao
                 for one in self.stations.values()

@@ -4,6 +4,8 @@ import datetime as dt
 
 from emos.core.errors import InputError
 
+LONGEST_LEAD_DAYS = 15
+
 
 def date(text: str) -> dt.date:
     try:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from emos.api.arguments import flag, listed, numbers, refusal, text, whole_number
+from emos.core.clock import utc_now
 from emos.core.errors import InputError
 from emos.core.targets import TMAX
 from emos.features.recipes import recipe_named
 from emos.report.files import content_of
-from emos.report.formats import plain
+from emos.report.writing import plain
 from flows import words
 from flows.commands.backtest import Asked, backtest_reports
 from flows.commands.forecast import forecast_at
@@ -24,8 +25,6 @@ T = TypeVar("T")
 # One, several, or none for the command's default.
 Names: TypeAlias = str | Iterable[str] | None
 Moment: TypeAlias = str | dt.datetime | None
-
-_LONGEST_LEAD_DAYS = 15
 
 
 class Workspace(DataFolder):
@@ -99,7 +98,7 @@ class Workspace(DataFolder):
         asked = Asked(
             _one("first", first, words.date),
             _one("last", last, words.date),
-            whole_number("lead", lead, 0, _LONGEST_LEAD_DAYS),
+            whole_number("lead", lead, 0, words.LONGEST_LEAD_DAYS),
             times=_each("at", at, words.clock),
             stations=_each("station", station, str),
             venues=_each("venue", venue, str.lower),
@@ -122,7 +121,7 @@ def _recipe(name: object) -> str | None:
 
 
 def _moment(as_of: object) -> dt.datetime:
-    return dt.datetime.now(dt.UTC) if as_of is None else _one("as_of", as_of, words.moment)
+    return utc_now() if as_of is None else _one("as_of", as_of, words.moment)
 
 
 def _each(argument: str, given: object, read: Callable[[str], T]) -> list[T]:

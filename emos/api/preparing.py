@@ -1,6 +1,5 @@
 """From a user's rows to the model's features, and from its predictions back to their rows."""
 
-
 import numpy as np
 import pandas as pd
 

@@ -11,3 +11,8 @@ class InputError(EmosError, ValueError):
 
 class NotEnoughDataError(EmosError):
     """The records are valid but too few for the job."""
+
+
+def own_fault(error: Exception) -> str:
+    """The words for any other exception."""
+    return f"a fault in emos itself: {error!r:.300}. Set EMOS_DEBUG=1 to see where, and please report it."

@@ -12,9 +12,9 @@ from emos.evaluation.resolved import Resolved
 from emos.evaluation.verdicts import Look
 from emos.report.answer import answer
 from emos.report.days import days_and_misses
-from emos.report.formats import plain, to_csv, to_json
 from emos.report.page import render_report
 from emos.report.summary import summarise
+from emos.report.writing import plain, to_csv, to_json
 from emos.trading.edges import CONTROL, POOL
 from emos.trading.policy import Policy
 from emos.trading.portfolio import believed_profit

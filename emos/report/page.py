@@ -11,7 +11,8 @@ from markupsafe import Markup
 from scipy import special
 
 from emos.core.targets import TARGETS
-from emos.report import formats, reasons
+from emos.report import formats, phrases, reasons
+from emos.report.writing import plain
 
 # These are only written out as text, so the charts need no copy of them.
 _NOT_CHARTED = ("misses", "trades", "health")
@@ -37,12 +38,12 @@ def render_report(contents: Sequence[dict[str, Any]], files: Sequence[str], targ
         )
     ladders = sorted((one for content in contents for one in content["ladders"]), key=itemgetter("city", "station"))
     records = [_charted(content | {"ladders": None}) for content in contents]
-    data = {"ladders": formats.plain(ladders), "policy": contents[0]["policy"], "targets": records}
+    data = {"ladders": plain(ladders), "policy": contents[0]["policy"], "targets": records}
     return _render(environment, "report.html", contents[0] | shared | {"ladders": ladders, "parts": parts}, data)
 
 
 def _charted(content: dict[str, Any]) -> Any:
-    return formats.plain({name: value for name, value in content.items() if name not in _NOT_CHARTED})
+    return plain({name: value for name, value in content.items() if name not in _NOT_CHARTED})
 
 
 def _render(environment: jinja2.Environment, template: str, content: dict[str, Any], data: Any) -> str:
@@ -63,12 +64,12 @@ def _environment() -> jinja2.Environment:
         formats.percent,
         formats.chance,
         formats.interval,
-        formats.market_name,
-        formats.wait,
-        formats.trade_advice,
-        formats.portfolio_total,
-        formats.profit_beside_control,
-        formats.set_aside_lines,
+        phrases.market_name,
+        phrases.wait,
+        phrases.trade_advice,
+        phrases.portfolio_total,
+        phrases.profit_beside_control,
+        phrases.set_aside_lines,
         reasons.provenance,
         reasons.in_short,
         reasons.sections,

@@ -1,6 +1,5 @@
 """What a command takes from its surroundings."""
 
-import datetime as dt
 import os
 from typing import TYPE_CHECKING
 
@@ -23,7 +22,3 @@ def is_verbose(context: typer.Context) -> bool:
 def has_prefect_server() -> bool:
     """Without one, Prefect would spend seconds starting a server only to throw its records away."""
     return bool(os.environ.get("PREFECT_API_URL"))
-
-
-def now() -> dt.datetime:
-    return dt.datetime.now(dt.UTC)

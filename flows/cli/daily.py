@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
+from emos.core.clock import utc_now
 from flows.cli import options
-from flows.cli.context import has_prefect_server, is_verbose, now, workspace_of
+from flows.cli.context import has_prefect_server, is_verbose, workspace_of
 
 app = typer.Typer()
 
@@ -61,7 +62,7 @@ def status(
 
     workspace = workspace_of(context)
     shown = [one.icao for one in workspace.stations.select(station or (), venue or ())]
-    status(workspace, shown, now(), check, as_json, target or ())
+    status(workspace, shown, utc_now(), check, as_json, target or ())
 
 
 @app.command()
@@ -74,4 +75,4 @@ def stations(
     """The stations and their market rules."""
     from flows.commands.stations import list_stations
 
-    list_stations(workspace_of(context).stations.select(station or (), venue or ()), now(), as_json)
+    list_stations(workspace_of(context).stations.select(station or (), venue or ()), utc_now(), as_json)

@@ -7,8 +7,10 @@ from typing import Annotated
 
 import typer
 
+from emos.core.clock import utc_now
 from flows.cli import options
-from flows.cli.context import now, workspace_of
+from flows.cli.context import workspace_of
+from flows.words import LONGEST_LEAD_DAYS
 
 app = typer.Typer()
 
@@ -45,7 +47,7 @@ def forecast(
     workspace = workspace_of(context)
     chosen = workspace.stations.select(station or (), venue or ())
     method = recipe_named(recipe, family=distribution, debias=debias)
-    question = Question(chosen, venue or (), method, as_of or now())
+    question = Question(chosen, venue or (), method, as_of or utc_now())
     forecast(workspace, question, target or ["tmax"], bool(station), as_json)
 
 
@@ -74,7 +76,7 @@ def trades(
 
     workspace = workspace_of(context)
     scope = Scope.named(workspace.stations, station, venue, target, recipe)
-    (show_json if as_json else show_ticket)(ticket_at(workspace, as_of or now(), scope, bankroll))
+    (show_json if as_json else show_ticket)(ticket_at(workspace, as_of or utc_now(), scope, bankroll))
 
 
 @app.command()
@@ -100,8 +102,8 @@ def positions(
     for wallet in address or ():
         from flows.commands.wallet import store_wallet
 
-        store_wallet(workspace, wallet.strip(), now())
-    (show_json if as_json else show_positions)(positions_at(workspace, as_of or now(), scope))
+        store_wallet(workspace, wallet.strip(), utc_now())
+    (show_json if as_json else show_positions)(positions_at(workspace, as_of or utc_now(), scope))
 
 
 @app.command()
@@ -148,7 +150,7 @@ def explain_(
     station: Annotated[str, typer.Argument(metavar="STATION", help="ICAO code or city.")],
     date: options.Day,
     lead: Annotated[
-        int | None, typer.Option(min=0, max=15, metavar="DAYS", help="Days before the date. Default: 1.")
+        int | None, typer.Option(min=0, max=LONGEST_LEAD_DAYS, metavar="DAYS", help="Days before the date. Default: 1.")
     ] = None,
     at: options.ReplayClock = None,
     venue: options.Venues = None,
@@ -167,4 +169,4 @@ def explain_(
     method = recipe_named(recipe, family=distribution, debias=debias) if is_chosen else None
     chosen = workspace.stations.select([station], venue or ())
     questions = [Asked(chosen, date, lead, at, method, venue or (), one) for one in target or ["tmax"]]
-    explain_forecasts(workspace, questions, now(), as_json)
+    explain_forecasts(workspace, questions, utc_now(), as_json)

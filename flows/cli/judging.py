@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
+from emos.core.clock import utc_now
 from flows.cli import options
-from flows.cli.context import now, workspace_of
+from flows.cli.context import workspace_of
+from flows.words import LONGEST_LEAD_DAYS
 
 app = typer.Typer()
 
@@ -26,7 +28,7 @@ def report(
 
     workspace = workspace_of(context)
     shown = [one.icao for one in workspace.stations.select(station or (), venue or ())]
-    reports, others = issued_reports(workspace, now(), target or (), shown, venue or ())
+    reports, others = issued_reports(workspace, utc_now(), target or (), shown, venue or ())
     publish(reports, out or workspace.reports / "issued", as_json, also_on_page=others)
 
 
@@ -35,7 +37,9 @@ def backtest(
     context: typer.Context,
     first: options.First,
     last: options.Last,
-    lead: Annotated[int, typer.Option(min=0, max=15, metavar="DAYS", help="Days before each date to decide.")] = 1,
+    lead: Annotated[
+        int, typer.Option(min=0, max=LONGEST_LEAD_DAYS, metavar="DAYS", help="Days before each date to decide.")
+    ] = 1,
     at: options.Clocks = None,
     station: options.StationNames = None,
     venue: options.Venues = None,

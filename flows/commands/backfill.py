@@ -2,19 +2,19 @@
 
 import datetime as dt
 import logging
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import typer
 from rich.filesize import decimal
 
+from emos.core.clock import utc_now
 from emos.core.errors import EmosError, InputError
 from flows.display.console import show, show_json, table
+from flows.display.messages import user_agrees
 from flows.display.progress import Progress, describe, report_problems, total_cost
 from flows.folder import DataFolder
 from flows.stages.conductor import DIRECT, Conductor
-from flows.stages.fetch import quotas_of, settle_stations, utc_now
+from flows.stages.fetch import quotas_of, settle_stations
 from ingest.planning.fetcher import Fetcher, source_names
 from ingest.transport.jobs import Job, Wanted
 
@@ -45,7 +45,7 @@ class _Asking(Progress):
         cost = total_cost(jobs)
         if cost.bytes > ASK_ABOVE_BYTES and not self.yes:
             question = f"{'What is missing needs' if fallback else 'This needs'} {describe(cost)}"
-            if not (sys.stdin.isatty() and typer.confirm(f"{question}. Go ahead?", err=True)):
+            if not user_agrees(question):
                 raise EmosError(f"{question}, which was not fetched. Add --yes to allow it, or ask for less.")
         return super().approve(jobs, fallback)
 

@@ -16,8 +16,9 @@ from flows.display.console import show
 from flows.display.explanation import show_explanation
 from flows.display.publish import publish
 from flows.stages.fit import Question
+from ingest.files.given import Given
 from ingest.files.importing import import_tables
-from ingest.files.tables import parse_table
+from ingest.files.tables import parse_tables
 from ingest.store import Store
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,9 @@ def demo(out: Path, as_json: bool) -> None:
         log.info("Importing simulated forecasts, observations and prices…")
         for name, table in simulation.tables().items():
             table.to_parquet(folder / f"{name}.parquet")
-        import_tables(store, [parse_table(path, stations) for path in folder.glob("*.parquet")], stations)
+        import_tables(
+            store, [one for path in folder.glob("*.parquet") for one in parse_tables(path, stations, Given())], stations
+        )
 
         log.info("Fitting and replaying the simulated days…")
         now = dt.datetime.combine(simulation.last - dt.timedelta(days=2), dt.time(9), dt.UTC)

@@ -11,8 +11,8 @@ from emos.core.stations import Stations
 from emos.core.targets import TARGETS
 from emos.core.timeline import instant
 from emos.evaluation.paper import Advice, advice_on, settled
-from emos.report.formats import portfolio_total
 from emos.report.ladders import all_portfolios, describe_ladders, in_order
+from emos.report.phrases import portfolio_total
 from emos.trading.policy import Policy
 from flows.display.bins import show_bins
 from flows.display.console import show_json

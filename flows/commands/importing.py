@@ -4,6 +4,7 @@ import datetime as dt
 from pathlib import Path
 from typing import Any
 
+from emos.core.clock import utc_now
 from emos.core.errors import InputError
 from flows.display.console import show, show_json, table
 from flows.folder import DataFolder
@@ -26,7 +27,7 @@ _HEADERS = {
 
 def import_files(workspace: DataFolder, files: list[Path], given: Given, as_json: bool) -> None:
     parsed: list[Parsed] = []
-    now = dt.datetime.now(dt.UTC)
+    now = utc_now()
     for path in files:
         parsed += parse_tables(path, workspace.stations, given, now)
         if sum(len(one.rows) for one in parsed) > MAX_ROWS:
@@ -41,7 +42,7 @@ def import_grib(
 ) -> None:
     from ingest.files.grib import parse_grib
 
-    delay, now = dt.timedelta(hours=delay_hours), dt.datetime.now(dt.UTC)
+    delay, now = dt.timedelta(hours=delay_hours), utc_now()
     _import(workspace, [parse_grib(files, source, workspace.stations, delay, now, station)], as_json)
 
 

@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from emos.core.clock import utc_now
 from emos.core.errors import EmosError, NotEnoughDataError
-from emos.core.stations import Station
-from emos.core.targets import TMAX, TMIN
 from emos.features.recipes import recipe_named
 from emos.report.ladders import all_portfolios, in_order
 from flows.display.ladders import show_ladders
@@ -19,7 +18,7 @@ from flows.folder import DataFolder
 from flows.stages.alerts import alert
 from flows.stages.conductor import DIRECT, Conductor
 from flows.stages.desk import with_what_moved
-from flows.stages.fetch import daily_fetcher, lengthen_history, utc_now
+from flows.stages.fetch import daily_fetcher, lengthen_history
 from flows.stages.fit import Question, prepare_the_day
 from flows.stages.issue import forecast_targets, issue
 from flows.stages.score import Standing
@@ -77,11 +76,11 @@ def run_daily(
         send_alerts(Question(chosen, venues, recipe, clock()))
         raise
     send_alerts(asked)
-    shown = _show(workspace, asked, news.with_lows, targets, conductor, has_issued=has_issued, as_json=as_json)
+    shown = _show(workspace, asked, news.targets, targets, conductor, has_issued=has_issued, as_json=as_json)
     if watch.is_full and last_run and workspace.settings.history_days:
         conductor.stage("lengthen", lambda: lengthen_history(fetcher))
         # More history voids the state that the forecasts have just saved.
-        for target in [TMAX.name] + [TMIN.name] * bool(news.with_lows):
+        for target in news.targets:
             question = replace(asked, now=clock(), target=target)
             conductor.stage("prepare", partial(prepare_the_day, workspace.store, workspace.stations, question))
     return shown
@@ -106,7 +105,7 @@ def _issue(workspace: DataFolder, watch: Watch, news: News, asked: Question, con
 def _show(
     workspace: DataFolder,
     asked: Question,
-    with_lows: Sequence[Station],
+    listed: Sequence[str],
     targets: Sequence[str],
     conductor: Conductor,
     *,
@@ -115,8 +114,7 @@ def _show(
 ) -> Issued:
     """The ladders that stand. Scoring is the slow part, so a look that issued nothing leaves the files alone."""
     folder, codes = workspace.reports / "issued", [one.icao for one in asked.stations]
-    shown = targets or [TMAX.name] + [TMIN.name] * bool(with_lows)
-    standings = [Standing.at(workspace, asked.now, target) for target in shown]
+    standings = [Standing.at(workspace, asked.now, target) for target in targets or listed]
     parts = [standing.ladders(codes, asked.venues) for standing in standings]
     ladders = with_what_moved(workspace.store, in_order([one for part in parts for one in part["ladders"]]))
     portfolio = all_portfolios([part["portfolio"] for part in parts])

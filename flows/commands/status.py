@@ -8,13 +8,13 @@ from emos.core.errors import EmosError
 from emos.core.records import COLUMNS
 from emos.core.stations import Stations
 from emos.core.targets import TARGETS, TMAX
-from emos.report.formats import NOTHING, number, set_aside_lines
 from emos.report.health import flooring_failures, health, settlements
-from flows.display.console import show, show_json, table
+from flows.display.console import show_json
+from flows.display.status import show_status
 from flows.folder import DataFolder
 from ingest.forecasts.sources import retired_sources
 from ingest.store import Snapshot, issued, schema
-from ingest.store.records import IMPORTED_SUFFIX, load_history, read_reports
+from ingest.store.records import load_history, read_reports
 
 
 def status(
@@ -51,7 +51,7 @@ def status(
     if as_json:
         show_json(content)
     else:
-        _show(content)
+        show_status(content)
     if broken := [name for name, problem in content.get("feeds", {}).items() if problem]:
         raise EmosError(f"These contracts no longer hold: {', '.join(broken)}.")
     if content["stale"]:
@@ -96,7 +96,8 @@ def _inferred_days(snapshot: Snapshot) -> int:
 
 
 def _check(workspace: DataFolder) -> dict[str, str | None]:
-    from flows.stages.fetch import quotas_of, utc_now
+    from emos.core.clock import utc_now
+    from flows.stages.fetch import quotas_of
     from ingest.planning.checks import check_feeds
     from ingest.planning.fetcher import source_names
     from ingest.transport.http import Http
@@ -105,62 +106,3 @@ def _check(workspace: DataFolder) -> dict[str, str | None]:
     settings = workspace.settings
     http = Http(settings, quotas=quotas_of(workspace, utc_now))
     return check_feeds(Feeds(settings, http, utc_now), workspace.stations, source_names((), settings.sources))
-
-
-def _show_records(content: dict[str, Any], target: str) -> None:
-    def span(row: dict[str, Any]) -> list[str]:
-        return [row["first"] or NOTHING, row["last"] or NOTHING, number(row["missing_days"], ",.0f")]
-
-    sources = [
-        [
-            row["source"],
-            row["stations"],
-            *span(row),
-            f"{row['age_hours']:,.0f} h",
-            "retired" if row["retired"] else "stale" * row["stale"],
-        ]
-        for row in content["sources"]
-        if row["target"] == target
-    ]
-    stations = [
-        [
-            f"{row['station']} {row['city']}",
-            *span(row),
-            row["results"],
-            number(row["in_paying_bin"], ".1%"),
-            "stale" * row["stale"],
-        ]
-        for row in content["stations"]
-        if row["target"] == target
-    ]
-    word = TARGETS[target].word
-    if sources or stations:
-        show(
-            table(
-                f"Forecasts of the {word}",
-                ["Source", "Stations", "First", "Last", "Days\nmissing", "Newest\nrun", ""],
-                sources,
-            ),
-            table(
-                f"Observations of the {word}",
-                ["Station", "First", "Last", "Days\nmissing", "Results", "In the bin\nthat paid", ""],
-                stations,
-            ),
-        )
-
-
-def _show(content: dict[str, Any]) -> None:
-    show(f"Store: {content['store']}", "")
-    for target in TARGETS:
-        _show_records(content, target)
-    show(*content["flooring_failures"])
-    if apart := sorted({row["source"] for row in content["sources"] if row["source"].endswith(IMPORTED_SUFFIX)}):
-        show(f"Imported under a feed's name, and kept apart from that feed: {', '.join(apart)}.")
-    if days := content["days_resting_on_an_inferred_speci"]:
-        show(f"On {days} archived days the highest report is off schedule and unlabelled, and was taken for a SPECI.")
-    show(*set_aside_lines(content))
-    if content["last_run"]:
-        show(f"Last daily run: {content['last_run']:%Y-%m-%d %H:%M} UTC.", *(f"  {one}" for one in content["problems"]))
-    if "feeds" in content:
-        rows = [[name, problem or "holds"] for name, problem in content["feeds"].items()]
-        show(table("Feeds", ["Route", "Contract"], rows, text_columns=2))

@@ -3,14 +3,12 @@
 import datetime as dt
 import logging
 import shutil
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-import typer
-
 from emos.core.errors import EmosError, InputError
 from flows.display.console import show, show_json, table
+from flows.display.messages import user_agrees
 from flows.folder import DataFolder
 from ingest.store import copies, removal
 from ingest.store.imports import undo_latest
@@ -58,7 +56,7 @@ def remove(
     counts = store.read(lambda snapshot: removal.count_selected(snapshot, selection, stations))
     if counts and not yes:
         question = f"This deletes {', '.join(f'{count:,} rows of {name}' for name, count in counts.items())}"
-        if not (sys.stdin.isatty() and typer.confirm(f"{question}. Go ahead?", err=True)):
+        if not user_agrees(question):
             raise EmosError(f"{question}. Nothing was deleted: add --yes to go ahead.")
     if counts:
         counts = store.write("Remove", lambda transaction: removal.remove(transaction, selection, stations))

@@ -9,7 +9,8 @@ from rich.table import Table
 
 from emos.core.targets import TARGETS
 from emos.core.units import whole_degrees
-from emos.report.formats import cents, percent, trade_advice
+from emos.report.formats import cents, percent
+from emos.report.phrases import trade_advice
 from flows.display.console import show, side_by_side, table
 from flows.display.narrow import say
 from flows.display.text import printable

@@ -36,7 +36,7 @@ def show(*results: RenderableType, widest: int | None = None) -> None:
 
 
 def show_json(value: Any) -> None:
-    from emos.report.formats import to_json
+    from emos.report.writing import to_json
 
     print(to_json(value))
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from emos.core.targets import TARGETS
-from emos.report.formats import NOTHING, cents, counted, number, portfolio_total
+from emos.report.formats import NOTHING, cents, counted, number
+from emos.report.phrases import portfolio_total
 from emos.report.ticket import STALE_QUOTE
 from flows.display.narrow import columns, market_of, say, size, spare_width
 

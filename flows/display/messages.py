@@ -6,7 +6,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from emos.core.errors import EmosError
+import typer
+
+from emos.core.errors import EmosError, own_fault
 from flows.display.text import printable
 
 log = logging.getLogger(__name__)
@@ -45,6 +47,9 @@ def timed(name: str) -> Iterator[None]:
 
 
 def explain(error: Exception) -> str:
-    if isinstance(error, EmosError | OSError):
-        return str(error)
-    return f"a fault in emos itself: {error!r}. Set EMOS_DEBUG=1 to see where, and please report it."
+    return str(error) if isinstance(error, EmosError | OSError) else own_fault(error)
+
+
+def user_agrees(question: str) -> bool:
+    """Where nobody is there to ask, the answer is no."""
+    return sys.stdin.isatty() and typer.confirm(f"{question}. Go ahead?", err=True)

@@ -3,7 +3,8 @@
 import logging
 from typing import Any
 
-from emos.report.formats import interval, number, set_aside_lines
+from emos.report.formats import interval, number
+from emos.report.phrases import set_aside_lines
 from emos.scores.intervals import Estimate
 from flows.display.console import show, table
 from flows.display.verdicts import show_rows, show_verdicts

@@ -5,7 +5,8 @@ from typing import Any
 
 from emos.evaluation.comparison import VERDICTS
 from emos.evaluation.verdicts import Verdict
-from emos.report.formats import NOTHING, chance, interval, market_name, number, profit_beside_control, wait
+from emos.report.formats import NOTHING, chance, interval, number
+from emos.report.phrases import market_name, profit_beside_control, wait
 from flows.display.console import show, table
 
 Row = dict[str, Any]

@@ -6,7 +6,8 @@ from typing import Any
 from prefect.artifacts import create_markdown_artifact
 
 from emos.core.targets import TMIN
-from emos.report.formats import percent, portfolio_total, trade_advice
+from emos.report.formats import percent
+from emos.report.phrases import portfolio_total, trade_advice
 from flows.commands.run import Issued
 from flows.display.progress import account_of
 from flows.display.text import in_markdown

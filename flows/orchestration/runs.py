@@ -10,6 +10,7 @@ from prefect import Flow, flow, get_client, states
 from prefect.client.schemas import State
 from prefect.runtime import flow_run
 
+from emos.core.clock import utc_now
 from emos.core.errors import EmosError
 from flows.commands.backfill import Backfill, backfill
 from flows.commands.run import run_daily
@@ -18,7 +19,6 @@ from flows.folder import DataFolder
 from flows.orchestration.artifacts import keep_forecasts, keep_sources
 from flows.orchestration.logs import logging_to_prefect
 from flows.orchestration.tasks import TaskConductor, failed
-from flows.stages.fetch import utc_now
 from ingest.planning.outcomes import Outcome, Tally
 from ingest.store import issued
 

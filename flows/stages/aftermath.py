@@ -14,8 +14,8 @@ from emos.evaluation.drift import MOVES, price_windows, with_closing_lines, with
 from emos.evaluation.resolved import Resolved
 from ingest.store import Snapshot, Store, schema
 from ingest.store.records import prices_within
+from ingest.store.snapshot import Mark
 from ingest.store.standing import as_bytes, from_bytes
-from ingest.store.tables import Mark
 
 # For bins and for trades: all that is needed beside the prices, and what follows.
 _FROM = {

@@ -30,6 +30,7 @@ from emos.trading.portfolio import reasons_to_pass
 from flows.folder import DataFolder
 from flows.stages.fit import Question, outlook_at
 from ingest.store import Snapshot, Store, desk
+from ingest.store.fills import read_fills
 from ingest.store.records import load_history, prices_within, require_known
 
 # What `outlook_at` gave for each target, all of one moment.
@@ -114,7 +115,7 @@ def ticket_from(
 def positions_at(workspace: DataFolder, now: dt.datetime, scope: Scope | None = None) -> dict[str, Any]:
     """What `emos positions --json` prints. Only what is held on a coming day is forecast."""
     scope = scope or Scope()
-    fills = scope.of(workspace.store.read(lambda snapshot: desk.read_fills(snapshot, instant(now))))
+    fills = scope.of(workspace.store.read(lambda snapshot: read_fills(snapshot, instant(now))))
     outlooks, failures = _outlooks(workspace, now, scope, fills)
     shown = positions_from(workspace, outlooks, now, scope)
     return shown | {"notes": failures + shown["notes"]}
@@ -173,7 +174,7 @@ def _outlooks(
 
 
 def _purchases(snapshot: Snapshot, workspace: DataFolder, now: dt.datetime) -> pd.DataFrame:
-    fills = desk.read_fills(snapshot, instant(now))
+    fills = read_fills(snapshot, instant(now))
     require_known(fills, workspace.stations)
     return as_purchases(fills)
 

@@ -19,10 +19,6 @@ log = logging.getLogger(__name__)
 HISTORY_DAYS = 90
 
 
-def utc_now() -> dt.datetime:
-    return dt.datetime.now(dt.UTC)
-
-
 def settle_stations(store: Store, stations: list[Station], now: dt.datetime) -> None:
     if moved := store.write("Note the stations' positions", lambda change: positions.settle_in(change, stations, now)):
         log.warning(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from emos.core.quotes import MAX_PRICE_AGE
 from emos.core.stations import Station
-from emos.core.targets import TMIN
+from emos.core.targets import TMAX, TMIN
 from emos.features.recipes import Recipe
 from ingest.planning.fetcher import Fetcher
 from ingest.store import Snapshot, looks
@@ -21,6 +21,11 @@ class News:
     due: list[Station]
     with_lows: list[Station]
     rows: pd.DataFrame
+
+    @property
+    def targets(self) -> list[str]:
+        """Those that are listed."""
+        return [TMAX.name, TMIN.name] if self.with_lows else [TMAX.name]
 
 
 @dataclass(frozen=True)

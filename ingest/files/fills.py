@@ -9,6 +9,7 @@ from ingest.files import cells
 from ingest.files.dates import Calendar
 from ingest.files.sheet import Sheet
 from ingest.store import schema
+from ingest.store.fills import repeats
 
 _BUY, _SELL = "buy|bought|purchase", "sell|sold|sale"
 _MOST_REPEATS = np.iinfo(schema.FILLS.columns["repeat"]).max
@@ -27,9 +28,7 @@ def fill_columns(sheet: Sheet, calendar: Calendar) -> dict[str, object]:
 
 
 def with_repeats(sheet: Sheet, fills: pd.DataFrame) -> pd.DataFrame:
-    """Number the fills that are alike. They go by their fees, so that the file's order does not matter."""
-    alike = [name for name in schema.FILLS.key if name != "repeat"]
-    repeat = fills.sort_values("fee", kind="stable").groupby(alike, observed=True).cumcount().sort_index()
+    repeat = repeats(fills)
     sheet.check((repeat > _MOST_REPEATS).to_numpy(), f"over {_MOST_REPEATS:,} fills are alike. Add up their shares")
     return fills.assign(repeat=repeat.astype("int16"))
 

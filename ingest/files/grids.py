@@ -10,8 +10,8 @@ import numpy as np
 from emos.core.arrays import Array
 from emos.core.geometry import distances_km, nearby, nearest_points
 from emos.core.stations import Station
+from ingest.forecasts.grib import MAX_POINTS
 
-MAX_POINTS = 30_000_000
 # DWD's discipline, category and number for the coordinates of ICON's triangles.
 _AXES = {(0, 191, 1): "CLAT", (0, 191, 2): "CLON"}
 # On these, ecCodes goes east and north from the first point, whatever order the message states.

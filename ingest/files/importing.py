@@ -1,6 +1,5 @@
 """Putting parsed files into the store: all of them, or none."""
 
-import datetime as dt
 import json
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from emos.core.clock import utc_now
 from emos.core.errors import InputError
 from emos.core.ladders import bin_label, first_overlap
 from emos.core.records import BIN
@@ -32,7 +32,7 @@ def import_tables(store: Store, files: Sequence[Parsed], stations: Stations) -> 
     for table, rows in by_table.items():
         _refuse_contradictions(STORED_IN[table], rows)
     names = json.dumps([str(name) for rows in by_table.values() for name in rows["file"].unique()])
-    now = dt.datetime.now(dt.UTC)
+    now = utc_now()
 
     def write(transaction: Transaction) -> dict[str, Written]:
         number = int(np.max(transaction.read(schema.IMPORTS)["number"].to_numpy(), initial=0)) + 1

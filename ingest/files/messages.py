@@ -21,6 +21,7 @@ from emos.core.units import KELVIN_AT_0C, is_impossible
 from ingest.files.account import Account
 from ingest.files.grids import Grids, NoCoordinatesError, parameter, values
 from ingest.files.packing import is_packed, unpacked
+from ingest.forecasts.grib import TEMPERATURE
 
 ENSEMBLE_MEAN = "mean"
 INSTANT = "instant"
@@ -28,7 +29,6 @@ INSTANT = "instant"
 COLUMNS = ["station", "init_time", "member", "kind", "start", "end", "celsius"]
 
 # The numbers are those of WMO's tables for GRIB 2.
-_TEMPERATURE = (0, 0, 0)
 _EXTREMES = {(0, 0, 4): TMAX.name, (0, 0, 5): TMIN.name}
 _STEP_TYPES = {"max": TMAX.name, "min": TMIN.name}
 _GROUND = 1
@@ -113,7 +113,7 @@ def _kind(message: Any) -> str:
         template = message["productDefinitionTemplateNumber"]
         # The NDFD has filed its extremes under the ground's level, as well as under 2 m.
         near_ground = at_2_m or message.get("typeOfFirstFixedSurface:int") == _GROUND
-        at_instant = parameter(message) == _TEMPERATURE and at_2_m
+        at_instant = parameter(message) == TEMPERATURE and at_2_m
         named = _EXTREMES.get(parameter(message)) if near_ground else None
     if not (at_instant or named):
         return "with no 2 m temperature"

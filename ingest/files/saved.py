@@ -30,7 +30,7 @@ def read_backtest(folder: Path) -> Outlook:
         features = Features.from_flat(flat)
         forecasts = flat.copy().assign(**features.days[["disputed", "chance_of_less"]])[[*FORECAST, "crps"]]
         bins = _bins(folder).drop(columns=["disputed", "decided_at"], errors="ignore")
-        # Release 0.1.0 wrote neither of these.
+        # A folder that was saved beside a store of format 1 has neither.
         bins = bins.assign(doubt=bins.get("doubt", 0.0), p_fair=bins.get("p_fair", bins["p_sharpened"]))
         bins = bins.merge(forecasts.drop(columns="unit"), "left", on=FORECAST_KEY).reindex(columns=list(FORECAST_BIN))
         if set(forecasts["fit"]) - set(fits) or set(bins["layers"]) - set(layers):

@@ -39,21 +39,6 @@ class Parsed:
     accounts: list[Account]
 
 
-def parse_table(
-    path: Path,
-    stations: Stations,
-    table: str | None = None,
-    day_first: bool | None = None,
-    *,
-    unit: str | None = None,
-    station: str | None = None,
-    now: dt.datetime | None = None,
-) -> Parsed:
-    """`parse_tables` for a file that holds one table."""
-    (parsed,) = parse_tables(path, stations, Given(table, day_first, unit, station), now)
-    return parsed
-
-
 def parse_tables(path: Path, stations: Stations, given: Given, now: dt.datetime | None = None) -> list[Parsed]:
     """The file's table, or each of a workbook's. With `now`, the future is refused."""
     theirs = renamings(given.columns, NAMES.__contains__, NAMES)

@@ -26,7 +26,7 @@ CONCURRENCY = 24
 Parameter = tuple[int, int, int]
 TEMPERATURE = (0, 0, 0)
 LAND = (2, 0, 0)
-_LARGEST_GRID = 30_000_000
+MAX_POINTS = 30_000_000
 
 # A decoded field is 8 MB. A few threads that do nothing else use the same memory again for each.
 _decoders = ThreadPoolExecutor(os.cpu_count() or 1)
@@ -184,8 +184,8 @@ def _opened(content: bytes, field: Field) -> Iterator[Any]:
             # A mean, or a maximum over time, is another quantity whatever its code.
             if found != value or (defined and key in ("typeOfStatisticalProcessing", "derivedForecast")):
                 raise FeedError(f"the message for step {field.step} is not the one asked for: its {key} is {found}")
-        if eccodes.codes_get_long(handle, "numberOfDataPoints") > _LARGEST_GRID:
-            raise FeedError(f"a message's grid is past the limit of {_LARGEST_GRID:,} points")
+        if eccodes.codes_get_long(handle, "numberOfDataPoints") > MAX_POINTS:
+            raise FeedError(f"a message's grid is past the limit of {MAX_POINTS:,} points")
         yield handle
     except eccodes.GribInternalError as error:
         raise FeedError(f"the message for step {field.step} cannot be decoded: {error}") from None

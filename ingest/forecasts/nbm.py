@@ -17,7 +17,8 @@ from ingest.observations import iem
 from ingest.store import schema
 from ingest.transport.answers import ContractError
 from ingest.transport.http import FeedError
-from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight, stretches
+from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Wanted, midnight, stretches
+from ingest.transport.ledger import Ledger
 
 SOURCE = "nbm"
 ARCHIVE, BULLETIN = "IEM", "NOAA bulletin"

@@ -23,7 +23,8 @@ from ingest.forecasts.samples import HORIZON_HOURS, Samples
 from ingest.settings import Settings
 from ingest.transport.answers import Contract, UnixSeconds
 from ingest.transport.http import AbsentError, FeedError, QuotaError
-from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
+from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Wanted, midnight
+from ingest.transport.ledger import Ledger
 
 _DELAY: dt.timedelta = UNDOCUMENTED_RUN_DELAY.astype(dt.timedelta)
 # No model's run is out sooner than this after its init time.

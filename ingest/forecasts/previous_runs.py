@@ -14,7 +14,8 @@ from emos.core.truths import METAR
 from ingest.forecasts.keeping import keep
 from ingest.forecasts.open_meteo_api import LOCATIONS_PER_REQUEST, VARIABLE, Model, hourly_series, hours_from
 from ingest.forecasts.samples import Samples
-from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, stretches
+from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Wanted, stretches
+from ingest.transport.ledger import Ledger
 
 ROUTE = "Open-Meteo previous runs"
 _HOUR = dt.timedelta(hours=1)

@@ -9,7 +9,8 @@ from emos.core.stations import Station
 from ingest.forecasts.samples import Route, Samples
 from ingest.settings import Settings
 from ingest.transport.http import FeedError
-from ingest.transport.jobs import ONE_DAY, Cost, Feeds, Job, Ledger, Wanted, midnight
+from ingest.transport.jobs import ONE_DAY, Cost, Feeds, Job, Wanted, midnight
+from ingest.transport.ledger import Ledger
 
 
 @dataclass(frozen=True, kw_only=True)

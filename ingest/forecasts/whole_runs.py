@@ -8,7 +8,8 @@ from functools import partial
 from emos.core.stations import Station
 from ingest.forecasts.keeping import keep
 from ingest.forecasts.routes import DeclaredRoute
-from ingest.transport.jobs import Batch, Feeds, Job, Ledger, Wanted, stretches
+from ingest.transport.jobs import Batch, Feeds, Job, Wanted, stretches
+from ingest.transport.ledger import Ledger
 
 
 @dataclass(frozen=True)

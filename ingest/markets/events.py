@@ -21,6 +21,7 @@ Price = Annotated[float, Field(ge=0, le=1)]
 Shares = Annotated[float, Field(ge=0)]
 
 TARGET_CALLED = {"highest": TMAX, "maximum": TMAX, "lowest": TMIN, "minimum": TMIN}
+MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _AN_EXTREME = re.compile(rf"\b({'|'.join(TARGET_CALLED)}) temperature", re.IGNORECASE)
 
 
@@ -156,5 +157,4 @@ def conflict(event: Event, venue: str, stations: Sequence[Station]) -> str | Non
 
 def month_number(name: str) -> int:
     """From its English name or the first three letters of that, whatever the locale."""
-    months = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-    return months.index(name[:3].lower()) + 1
+    return MONTHS.index(name[:3].upper()) + 1

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BeforeValidator, Field
 
 from emos.core.targets import TMAX, Target
-from ingest.markets.events import Bin, Book, Event, Price, Quote, Shares, Skipped
+from ingest.markets.events import MONTHS, Bin, Book, Event, Price, Quote, Shares, Skipped
 from ingest.markets.kalshi_events import Tickers, parse_events
 from ingest.markets.paging import pages
 from ingest.transport.answers import Contract, ContractError, UnixSeconds
@@ -21,7 +21,6 @@ from ingest.transport.jobs import ONE_DAY, Cost, Feeds
 SERVICE = Service("Kalshi", concurrency=2, windows=((4, 1),))
 
 _HOUR = dt.timedelta(hours=1)
-_MONTHS = "JANFEBMARAPRMAYJUNJULAUGSEPOCTNOVDEC"
 # A series of lows is named after that of the highs, but for these.
 _LOW_SERIES = {"KXHIGHNY": "KXLOWTNYC"}
 
@@ -138,7 +137,7 @@ def _open(feeds: Feeds, slug: str) -> list[Event | Skipped]:
 
 def _settled(feeds: Feeds, slug: str, day: dt.date) -> list[Event | Skipped]:
     """An archived event is an empty answer from the live tier, and the oldest tickers lack their KX."""
-    ticker = f"{slug}-{day:%y}{_MONTHS[3 * day.month - 3 : 3 * day.month]}{day:%d}"
+    ticker = f"{slug}-{day:%y}{MONTHS[day.month - 1]}{day:%d}"
     markets: list[dict[str, Any]] = []
     for path, name in (
         ("markets", ticker),

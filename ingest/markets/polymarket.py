@@ -60,13 +60,13 @@ class _Point(Contract):
     resolution_seconds: UnixSeconds
 
 
-class _Pagination(Contract):
+class Pagination(Contract):
     next_cursor: str | None = None
 
 
 class _History(Contract):
     data: list[_Point]
-    pagination: _Pagination
+    pagination: Pagination
 
 
 class Polymarket:

@@ -18,7 +18,8 @@ from ingest.markets.polymarket import Polymarket
 from ingest.store import schema
 from ingest.transport.answers import ContractError
 from ingest.transport.http import FeedError, QuotaError
-from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
+from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Wanted, midnight
+from ingest.transport.ledger import Ledger
 
 _KNOWN: tuple[Venue, ...] = (Polymarket(), Kalshi())
 VENUES = {venue.name: venue for venue in _KNOWN}

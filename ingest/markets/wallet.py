@@ -20,8 +20,8 @@ from emos.trading.holdings import bins_of
 from ingest.markets import gamma
 from ingest.markets.events import Price, Skipped
 from ingest.markets.paging import pages
-from ingest.markets.polymarket import DATA_API, GAMMA, Polymarket
-from ingest.store import schema
+from ingest.markets.polymarket import DATA_API, GAMMA, Pagination, Polymarket
+from ingest.store.fills import repeats
 from ingest.transport.answers import Contract, ContractError, UnixSeconds
 from ingest.transport.http import RefusedError
 from ingest.transport.jobs import Feeds
@@ -43,13 +43,9 @@ class _Trade(Contract, frozen=True):
     event_slug: str | None = None
 
 
-class _Pagination(Contract):
-    next_cursor: str | None = None
-
-
 class _Trades(Contract):
     data: list[_Trade]
-    pagination: _Pagination
+    pagination: Pagination
 
 
 @dataclass(frozen=True)
@@ -88,8 +84,7 @@ def read_wallet(feeds: Feeds, address: str, contracts: pd.DataFrame) -> Wallet:
         rows.append((*listed[one.token_id], time, shares, one.price, math.nan if taken[one] > 0 else 0.0))
         taken[one] -= 1
     fills = pd.DataFrame(rows, columns=list(FILL)).astype(FILL)
-    repeat = fills.groupby([name for name in schema.FILLS.key if name in FILL]).cumcount()
-    return Wallet(fills.assign(repeat=repeat), len(trades) - len(ours), dict(left_out))
+    return Wallet(fills.assign(repeat=repeats(fills)), len(trades) - len(ours), dict(left_out))
 
 
 def _trades(feeds: Feeds, address: str, *, taker_only: bool) -> list[_Trade]:

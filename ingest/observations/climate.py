@@ -17,7 +17,8 @@ from emos.core.units import is_impossible, to_celsius
 from ingest.observations import iem
 from ingest.store import schema
 from ingest.transport.answers import Contract, Instant
-from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
+from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Wanted, midnight
+from ingest.transport.ledger import Ledger
 
 SOURCE = CLIMATE_REPORT.name
 ROUTE = "IEM"
@@ -47,8 +48,7 @@ class _Answer(Contract):
 def plan(wanted: Wanted, ledger: Ledger, attempt: int) -> list[Job]:
     jobs = []
     for station in (one for one in wanted.stations if CLIMATE_REPORT in one.truths and attempt == 0):
-        ended = [day for day in wanted.days() if day < station.today(wanted.now)]
-        needed = [day for day in ended if ledger.needs(SOURCE, station.icao, midnight(day), ROUTE)]
+        needed = ledger.ended_days_needed(SOURCE, station, ROUTE, wanted)
         for _, days in groupby(needed, lambda day: day.year):
             jobs.append(Job(SOURCE, ROUTE, Cost(1, 400_000), partial(fetch, station, list(days))))
     return jobs

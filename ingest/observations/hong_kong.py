@@ -19,7 +19,8 @@ from emos.core.units import is_impossible
 from ingest.store import schema
 from ingest.transport.answers import Contract, ContractError
 from ingest.transport.http import RefusedError, Service
-from ingest.transport.jobs import Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
+from ingest.transport.jobs import Batch, Cost, Feeds, Job, Wanted, midnight
+from ingest.transport.ledger import Ledger
 
 SOURCE = DAILY_EXTRACT.name
 ROUTE = "Daily Extract"
@@ -48,8 +49,7 @@ class _Extract(Contract):
 def plan(wanted: Wanted, ledger: Ledger, attempt: int) -> list[Job]:
     jobs = []
     for station in (one for one in wanted.stations if one.icao == STATION and attempt == 0):
-        ended = [day for day in wanted.days() if day < station.today(wanted.now)]
-        needed = [day for day in ended if ledger.needs(SOURCE, station.icao, midnight(day), ROUTE)]
+        needed = ledger.ended_days_needed(SOURCE, station, ROUTE, wanted)
         for _, days in groupby(needed, lambda day: (day.year, day.month)):
             jobs.append(Job(SOURCE, ROUTE, Cost(1, 2_500), partial(fetch, station, list(days))))
     return jobs

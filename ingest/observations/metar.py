@@ -11,7 +11,8 @@ from emos.core.records import INSTANT
 from emos.core.settlement.metar import temperature_c
 from ingest.observations import aviationweather, iem
 from ingest.store import schema
-from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight, stretches
+from ingest.transport.jobs import ONE_DAY, Batch, Cost, Feeds, Job, Wanted, midnight, stretches
+from ingest.transport.ledger import Ledger
 
 SOURCE = "metar"
 # A UTC day is asked for again until late reports and corrections have had this long to come.

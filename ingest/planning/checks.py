@@ -16,7 +16,8 @@ from ingest.observations import climate, hong_kong, metar
 from ingest.planning.runner import run_jobs
 from ingest.store import Snapshot
 from ingest.transport.http import FeedError
-from ingest.transport.jobs import NOTE, ONE_DAY, Batch, Cost, Feeds, Job, Ledger, Wanted, midnight
+from ingest.transport.jobs import NOTE, ONE_DAY, Batch, Cost, Feeds, Job, Wanted, midnight
+from ingest.transport.ledger import Ledger
 
 _NO_COST = Cost(1, 0)
 _NOTHING_TO_CHECK = f"{NOTE}no low is listed."

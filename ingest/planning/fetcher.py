@@ -21,7 +21,8 @@ from ingest.planning.runner import Finished, OfflineError, run_jobs, sources_of
 from ingest.planning.saving import save
 from ingest.store import Store
 from ingest.transport.http import Http
-from ingest.transport.jobs import ONE_DAY, Feeds, Job, Ledger, Wanted
+from ingest.transport.jobs import ONE_DAY, Feeds, Job, Wanted
+from ingest.transport.ledger import Ledger
 from ingest.transport.pace import Quotas
 
 log = logging.getLogger(__name__)

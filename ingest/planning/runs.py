@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from ingest.forecasts import whole_runs
 from ingest.forecasts.routes import DeclaredRoute
 from ingest.forecasts.sources import Source
-from ingest.transport.jobs import Job, Ledger, Wanted
+from ingest.transport.jobs import Job, Wanted
+from ingest.transport.ledger import Ledger
 
 # For each run, the routes to try in turn.
 _Choices = dict[dt.datetime, list[DeclaredRoute]]

@@ -1,6 +1,7 @@
 """The store: labelled arrays of weather and tables of events, as Zarr in an Icechunk repository."""
 
 from ingest.store.repository import Store, StoreError
-from ingest.store.tables import Mark, Snapshot, Transaction, Written
+from ingest.store.snapshot import Mark, Snapshot
+from ingest.store.transaction import Transaction, Written
 
 __all__ = ["Mark", "Snapshot", "Store", "StoreError", "Transaction", "Written"]

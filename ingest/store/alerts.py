@@ -8,7 +8,8 @@ import pandas as pd
 
 from emos.core.timeline import DAY
 from ingest.store import schema
-from ingest.store.tables import Snapshot, Transaction
+from ingest.store.snapshot import Snapshot
+from ingest.store.transaction import Transaction
 
 # A feed that has been silent for longer is no news.
 _REMEMBERED = 30 * DAY

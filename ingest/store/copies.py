@@ -12,10 +12,11 @@ import zarr
 from zarr.core.buffer import default_buffer_prototype
 from zarr.core.sync import sync
 
+from emos.core.clock import utc_now
 from ingest.store.integrity import DamageError, decoding, seal
 from ingest.store.repository import BRANCH, FIRST_VERSION, Store, StoreError
 from ingest.store.schema import FORMAT_VERSION
-from ingest.store.tables import Snapshot
+from ingest.store.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def restore(store: Store) -> Restored | None:
             repository.reset_branch(BRANCH, whole.id)
             return Restored(whole.written_at, None)
         mended = Path(f"{store.location}.restored")
-        aside = Path(f"{store.location}.damaged-{dt.datetime.now(dt.UTC):%Y%m%dT%H%M%S}")
+        aside = Path(f"{store.location}.damaged-{utc_now():%Y%m%dT%H%M%S}")
         shutil.rmtree(mended, ignore_errors=True)
         _copy(repository, whole.id, mended)
         Path(store.location).rename(aside)

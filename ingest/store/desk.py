@@ -1,4 +1,4 @@
-"""What the desk reads: fills, books, contracts, and which ladders are listed. Each read is of a few dates."""
+"""What the desk reads: paper trades, books, contracts, and which ladders are listed."""
 
 from collections.abc import Callable
 
@@ -6,17 +6,12 @@ import numpy as np
 import pandas as pd
 
 from emos.core.ladders import EVENT_KEY
-from emos.core.records import BIN, FILL, empty
+from emos.core.records import BIN, empty
 from emos.core.timeline import DAY, instants, is_public
 from ingest.store import schema
-from ingest.store.tables import Snapshot
+from ingest.store.snapshot import Snapshot
 
 _OF_AN_ISSUE = ["station", "truth", "target", "date", "decided_at", "family", "mu_c", "sigma_c", "nu", "floor_c"]
-
-
-def read_fills(snapshot: Snapshot, now: np.datetime64) -> pd.DataFrame:
-    """Those made by `now`."""
-    return snapshot.read(schema.FILLS, list(FILL), reduce=lambda rows: rows[is_public(instants(rows["time"]), now)])
 
 
 def read_booked(snapshot: Snapshot, now: np.datetime64) -> pd.DataFrame:

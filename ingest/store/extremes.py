@@ -12,7 +12,7 @@ from emos.core.timeline import DAY, HOUR, OBSERVATION_DELAY, instant, instants, 
 from emos.core.truths import METAR, ways_to_count
 from ingest.store import schema
 from ingest.store.records import read_reports
-from ingest.store.tables import Transaction
+from ingest.store.transaction import Transaction
 
 _DERIVED = ways_to_count(METAR)
 

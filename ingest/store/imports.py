@@ -7,6 +7,7 @@ from functools import partial
 
 import pandas as pd
 
+from emos.core.clock import utc_now
 from emos.core.errors import InputError
 from emos.core.members import summarise_members
 from emos.core.rows import among
@@ -16,7 +17,7 @@ from ingest.store import schema
 from ingest.store.extremes import derive_extremes, forget_extremes
 from ingest.store.records import require_known
 from ingest.store.schema import IMPORT_NUMBER
-from ingest.store.tables import Transaction
+from ingest.store.transaction import Transaction
 
 STORED_IN = {
     "forecasts": schema.MEMBERS,
@@ -82,7 +83,7 @@ def undo_latest(transaction: Transaction, stations: Stations) -> Undone:
         summarise_runs(transaction, days)
     if len(reports):
         forget_extremes(transaction, reports, stations)
-        derive_extremes(transaction, reports, stations, dt.datetime.now(dt.UTC))
+        derive_extremes(transaction, reports, stations, utc_now())
     transaction.delete(schema.IMPORTS, lambda rows: rows["number"] == latest["number"])
     return Undone(latest["time"].to_pydatetime(), json.loads(latest["files"]), removed, restored)
 

@@ -23,7 +23,8 @@ from emos.layers.stack import Layers
 from emos.model.fit import Fit
 from emos.pipeline.outlook import Outlook
 from ingest.store import schema
-from ingest.store.tables import Snapshot, Transaction
+from ingest.store.snapshot import Snapshot
+from ingest.store.transaction import Transaction
 
 T = TypeVar("T", Fit, Layers)
 

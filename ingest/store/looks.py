@@ -11,7 +11,8 @@ from emos.core.ladders import EVENT_KEY
 from emos.core.records import BIN
 from emos.core.timeline import first_date_of, instant, instants, is_public
 from ingest.store import schema
-from ingest.store.tables import Snapshot, Transaction
+from ingest.store.snapshot import Snapshot
+from ingest.store.transaction import Transaction
 
 
 def record(transaction: Transaction, rows: pd.DataFrame) -> None:

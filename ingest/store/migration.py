@@ -12,13 +12,14 @@ from emos.core.stations import Stations, load_stations
 from emos.core.targets import TMAX, TMIN
 from emos.core.truths import CLIMATE_REPORT
 from ingest.store import day_parts, schema
+from ingest.store.blocks import note_write
 from ingest.store.columns import BLOCK_ROWS, BLOCKS_PER_READ, Column
 from ingest.store.daily import daily_values
 from ingest.store.extremes import derive_extremes
 from ingest.store.integrity import DamageError, decoding
 from ingest.store.old_series import move_series
 from ingest.store.runs import source_of
-from ingest.store.tables import Transaction, note_write
+from ingest.store.transaction import Transaction
 
 # In format 1 the best forecast from prices alone was the sharpened market.
 _OLD_NAMES = {"value_c": "tmax_c", "p_fair": "p_sharpened"}

@@ -12,7 +12,8 @@ from ingest.store import schema
 from ingest.store.columns import Column
 from ingest.store.integrity import DamageError, decoding
 from ingest.store.runs import Run, pseudo_runs_of
-from ingest.store.tables import Transaction, parts_of
+from ingest.store.snapshot import parts_of
+from ingest.store.transaction import Transaction
 from ingest.store.variables import TEMPERATURE
 
 _RUN = ["source", "station", "init_time", "route"]

@@ -9,7 +9,8 @@ import pandas as pd
 from emos.core.geometry import distances_km
 from emos.core.stations import Station
 from ingest.store import schema
-from ingest.store.tables import Snapshot, Transaction
+from ingest.store.snapshot import Snapshot
+from ingest.store.transaction import Transaction
 
 # Less than these is the same airport, typed more or less exactly.
 _SAME_PLACE_KM, _SAME_HEIGHT_M = 2.0, 50.0

@@ -18,12 +18,10 @@ from emos.core.settlement.screening import NAMED_FOR, screened
 from emos.core.stations import Stations
 from emos.core.targets import TMAX
 from emos.core.timeline import LAYERS_REACH, Schedule, instants
-from ingest.store import schema
+from ingest.store import naming, schema
 from ingest.store.positions import moved
 from ingest.store.prices import last_before_decisions
-from ingest.store.tables import Snapshot
-
-IMPORTED_SUFFIX = "-imported"
+from ingest.store.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -154,26 +152,26 @@ def read_forecasts(
     snapshot: Snapshot, moved_stations: Collection[str] = (), target: str = TMAX.name, recent: Recent | None = None
 ) -> pd.DataFrame:
     forecasts = snapshot.read(schema.FORECASTS, **_dates(recent), reduce=partial(of_target, target))
-    return _imports_apart(forecasts, "source", forecasts.pop("imported"), moved_stations, recent)
+    return _imports_apart(forecasts, naming.SOURCES, moved_stations, recent)
 
 
 def read_predictors(
     snapshot: Snapshot, moved_stations: Collection[str] = (), recent: Recent | None = None
 ) -> pd.DataFrame:
     predictors = snapshot.read(schema.PREDICTORS, **_dates(recent))
-    return _imports_apart(predictors, "predictor", predictors.pop(schema.IMPORT_NUMBER) > 0, moved_stations, recent)
+    return _imports_apart(predictors, naming.PREDICTORS, moved_stations, recent)
 
 
 def _imports_apart(
-    rows: pd.DataFrame, name: str, imported: pd.Series, moved_stations: Collection[str], recent: Recent | None
+    rows: pd.DataFrame, named: naming.Named, moved_stations: Collection[str], recent: Recent | None
 ) -> pd.DataFrame:
-    """An imported series that bears a fetched one's name stays its own. What was fetched elsewhere is left out."""
+    """With each series under the name that it is shown by. What was fetched for another place is left out."""
     if moved_stations:
-        kept = imported | ~rows["station"].isin(moved_stations)
-        rows, imported = rows[kept], imported[kept]
-    if imported.any() and len(fetched := recent.fetched_names if recent else rows.loc[~imported, name].unique()):
-        rows.loc[imported & rows[name].isin(fetched), name] += IMPORTED_SUFFIX
-    return rows
+        rows = rows[named.is_imported(rows) | ~rows["station"].isin(moved_stations)]
+    imported = named.is_imported(rows)
+    if imported.any() and len(fetched := recent.fetched_names if recent else rows.loc[~imported, named.name].unique()):
+        rows = rows.assign(**{named.name: named.shown_as(fetched, rows)})
+    return rows.drop(columns=named.imported)
 
 
 def read_reports(

@@ -14,9 +14,10 @@ from emos.core.timeline import DAY, instants, local_dates
 from emos.core.truths import METAR, TRUTH_OF_BASIS
 from ingest.store import schema
 from ingest.store.day_parts import DETAILED_SOURCE
-from ingest.store.records import IMPORTED_SUFFIX
+from ingest.store.naming import IMPORTED_SUFFIX, NAMED, PREDICTORS, SOURCES, names_of
 from ingest.store.runs import RunGroup, source_of
-from ingest.store.tables import Snapshot, Transaction
+from ingest.store.snapshot import Snapshot
+from ingest.store.transaction import Transaction
 
 _TRUTH_NAMES = {basis: truth.name for basis, truth in TRUTH_OF_BASIS.items()}
 # A run holds days up to this long after its start, and a local day lies within a day of its UTC date.
@@ -38,30 +39,6 @@ class Selection:
     last: dt.date | None = None
 
 
-@dataclass(frozen=True)
-class _Series:
-    """A table whose series come from feeds and from imports. `imported` is the column that is not 0 for an import."""
-
-    table: schema.Table
-    name: str
-    imported: str
-
-    def kept_apart(self, snapshot: Snapshot) -> set[str]:
-        """The names that both a feed and an import have used."""
-        used = snapshot.read(self.table, [self.name, self.imported], reduce=pd.DataFrame.drop_duplicates)
-        imported = used[self.imported].astype(bool)
-        return set(used.loc[imported, self.name]) & set(used.loc[~imported, self.name])
-
-    def shown_as(self, apart: set[str], rows: pd.DataFrame) -> pd.Series:
-        """Rows without the column that tells, as members are, were imported."""
-        names = rows[self.name].astype(str)
-        return names.mask(names.isin(apart) & np.asarray(rows.get(self.imported, True), bool), names + IMPORTED_SUFFIX)
-
-
-_SOURCES = _Series(schema.FORECASTS, "source", "imported")
-_PREDICTORS = _Series(schema.PREDICTORS, "predictor", schema.IMPORT_NUMBER)
-
-
 def stored_names(snapshot: Snapshot) -> tuple[set[str], set[str]]:
     """The sources, predictors, truths and venues that the store has records of, and its stations."""
     columns = {
@@ -78,7 +55,10 @@ def stored_names(snapshot: Snapshot) -> tuple[set[str], set[str]]:
         for table, name in columns.items()
     )
     sources = {_TRUTH_NAMES.get(name, name) for name in found["source"]}
-    sources |= {name + IMPORTED_SUFFIX for series in (_SOURCES, _PREDICTORS) for name in series.kept_apart(snapshot)}
+    for series in (named.stored_series(snapshot) for named in NAMED.values()):
+        sources |= {
+            name + IMPORTED_SUFFIX for name in names_of(series, imported=True) & names_of(series, imported=False)
+        }
     stations = set(found["station"])
     for name, table in {METAR.name: schema.REPORTS, schema.FILLS.name: schema.FILLS}.items():
         if codes := set(snapshot.read(table, ["station"], reduce=pd.DataFrame.drop_duplicates)["station"]):
@@ -115,7 +95,9 @@ def remove(transaction: Transaction, selection: Selection, stations: Stations) -
 
 
 def _records(snapshot: Snapshot, selection: Selection, stations: Stations) -> list[tuple[schema.Table, _Test]]:
-    shown_as, predictor_shown_as = (partial(one.shown_as, one.kept_apart(snapshot)) for one in (_SOURCES, _PREDICTORS))
+    shown_as, predictor_shown_as = (
+        partial(one.shown_as, names_of(one.stored_series(snapshot), imported=False)) for one in (SOURCES, PREDICTORS)
+    )
 
     def by_date(named: Callable[[pd.DataFrame], pd.Series]) -> _Test:
         return lambda rows: _matches(selection, rows, named(rows)) & _within(selection, instants(rows["date"]))

@@ -20,7 +20,8 @@ from ingest.store.cache import Cache
 from ingest.store.integrity import DamageError, decoding, first_words, require_sealed, seal
 from ingest.store.migration import migrate
 from ingest.store.schema import FORMAT_VERSION, TABLES
-from ingest.store.tables import Snapshot, Transaction
+from ingest.store.snapshot import Snapshot
+from ingest.store.transaction import Transaction
 
 if TYPE_CHECKING:
     import xarray

@@ -15,7 +15,7 @@ from emos.core.arrays import Array
 from emos.core.timeline import HOUR
 from ingest.store.cubes import Cube, Region
 from ingest.store.integrity import DamageError, digest_of
-from ingest.store.variables import AXES, COORDINATES, NEVER, OF_EACH_RUN, TEMPERATURE, VARIABLES, WEATHER
+from ingest.store.variables import AXES, COORDINATES, NEVER, OF_EACH_RUN, TEMPERATURE, VARIABLES, WEATHER, microseconds
 
 _PREVIOUS = ".previous_day"
 
@@ -100,7 +100,7 @@ class RunGroup:
             block = self._read(region)
             for place, run in placed:
                 if block["available_at"][place] == NEVER:
-                    block["available_at"][place] = _microseconds(run.available_at)
+                    block["available_at"][place] = microseconds(run.available_at)
                     block["route"][place] = self.routes.index(run.route)
                     block["step_hours"][place] = run.step_hours
                 steps = [step_at[step] for step in run.steps.tolist()]
@@ -155,7 +155,7 @@ class RunGroup:
     def _make_room(self, runs: Sequence[Run]) -> None:
         wanted: dict[str, set[Any]] = {
             "station": {run.station for run in runs},
-            "init_time": {_microseconds(run.init_time) for run in runs},
+            "init_time": {microseconds(run.init_time) for run in runs},
             "step": set(np.unique(np.concatenate([run.steps for run in runs])).tolist()),
             "member": set(range(max(run.values[TEMPERATURE].shape[1] for run in runs))),
         }
@@ -196,7 +196,7 @@ class RunGroup:
         row_of, column_of = self._positions("station"), self._positions("init_time")
         by_corner: dict[tuple[int, int], list[tuple[tuple[int, int], Run]]] = {}
         for run in runs:
-            row, column = row_of[run.station], column_of[_microseconds(run.init_time)]
+            row, column = row_of[run.station], column_of[microseconds(run.init_time)]
             place = row % stations, column % init_times
             by_corner.setdefault((row - place[0], column - place[1]), []).append((place, run))
         for (row, column), placed in by_corner.items():
@@ -238,10 +238,6 @@ class RunGroup:
             )
             runs.append(run)
         return runs
-
-
-def _microseconds(moment: np.datetime64) -> int:
-    return int(moment.astype("datetime64[us]").astype("int64"))
 
 
 def _present(values: Array) -> int:

@@ -13,7 +13,7 @@ from emos.pipeline.outlook import Outlook
 from ingest.store import schema
 from ingest.store.cache import Cache
 from ingest.store.issued import Issues, last_of_each_day, read_issues
-from ingest.store.tables import Mark, Snapshot
+from ingest.store.snapshot import Mark, Snapshot
 
 
 def read_newest(snapshot: Snapshot, target: str, todays: dict[str, dt.date]) -> Outlook:

@@ -20,9 +20,10 @@ from emos.features.recipes import Recipe
 from emos.pipeline.state import State
 from ingest.store import schema
 from ingest.store.cache import Cache
+from ingest.store.naming import NAMED, names_of
 from ingest.store.positions import moved
 from ingest.store.records import Recent
-from ingest.store.tables import Mark, Snapshot
+from ingest.store.snapshot import Mark, Snapshot
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +39,6 @@ _DATED_BY = {
 }
 # Reports teach nothing until their day has been observed.
 _DELAYS = {"reports": OBSERVATION_DELAY, "observations": OBSERVATION_DELAY, "results": RESULT_DELAY}
-# The columns that name a series, and say whether it was imported.
-_NAMED_BY = {"forecasts": ["source", "imported"], "predictors": ["predictor", schema.IMPORT_NUMBER]}
 # A run is judged complete against those of the week before it was public, and looks up to 16 days ahead.
 _RUNS_REACH = (7 + 16) * DAY
 
@@ -82,18 +81,14 @@ class Slot:
             reports_from=self.cutoff - (self.recipe.constants.reports_reach_days + 2) * DAY,
             last=self.cutoff + _RUNS_REACH,
             forecast_ranges=np.frombuffer(parts["forecast_ranges"]).reshape(-1, 4),
-            fetched_names=[name for name, imported in basis.series if not imported],
+            fetched_names=names_of(basis.series, imported=False),
         )
         return Saved(state, np.frombuffer(parts["kept"]), recent)
 
     def write(self, state: State, kept: Array, records: Records) -> None:
-        names = (
-            self.snapshot.read(schema.TABLES[name], columns, reduce=pd.DataFrame.drop_duplicates)
-            for name, columns in _NAMED_BY.items()
-        )
         basis = _Basis(
             marks={name: self.snapshot.mark(schema.TABLES[name]) for name in _DATED_BY},
-            series={one for rows in names for one in _series(rows)},
+            series={one for named in NAMED.values() for one in named.stored_series(self.snapshot)},
         )
         parts = {"basis": basis.model_dump_json(), "state": state.model_dump_json()}
         self.cache.write(
@@ -106,15 +101,14 @@ class Slot:
         return repr((self.cutoff, self.target, self.recipe, stations, moved(self.snapshot, self.stations.values())))
 
     def _is_as_it_was(self, name: str, basis: _Basis) -> bool:
-        table, named_by = schema.TABLES[name], _NAMED_BY.get(name, [])
+        table, named = schema.TABLES[name], NAMED.get(name)
+        named_by = (named.name, named.imported) if named else ()
         columns = [column for column in ("station", "target", _DATED_BY[name], *named_by) if column in table.columns]
         if (added := self.snapshot.added_since(table, basis.marks[name], columns)) is None:
             return False
         if "target" in added:
             added = added[added["target"] == self.target]
-        if set(added["station"].unique()) - set(self.stations) or (
-            named_by and _series(added[named_by]) - basis.series
-        ):
+        if set(added["station"].unique()) - set(self.stations) or (named and named.series_in(added) - basis.series):
             return False
         return not is_public(self._counted_from(name, added), self.cutoff).any()
 
@@ -125,7 +119,3 @@ class Slot:
             for icao, own in rows.groupby("station").indices.items():
                 times[own] = METAR.ends(times[own], self.stations[icao].timezone)
         return np.asarray(times + _DELAYS.get(name, 0 * DAY))
-
-
-def _series(rows: pd.DataFrame) -> set[tuple[str, bool]]:
-    return {(name, bool(imported)) for name, imported in rows.drop_duplicates().itertuples(index=False)}

@@ -48,3 +48,8 @@ OF_EACH_RUN = {
     "step_hours": Variable(AXES[:2], "int16", 0, {"long_name": "hours between the run's samples"}),
 }
 VARIABLES = COORDINATES | OF_EACH_RUN | WEATHER
+
+
+def microseconds(moment: np.datetime64) -> int:
+    """As `CF_TIME` counts them."""
+    return int(moment.astype("datetime64[us]").astype("int64"))

@@ -8,10 +8,11 @@ from typing import TypeVar
 
 import pandas as pd
 
+from emos.core.errors import own_fault
 from emos.core.records import INSTANT
 from emos.core.stations import Station
 from ingest.settings import Settings
-from ingest.store import Snapshot, schema
+from ingest.store import schema
 from ingest.store.runs import Run
 from ingest.transport.http import FeedError, Http, QuotaError
 
@@ -22,10 +23,8 @@ ONE_DAY = dt.timedelta(days=1)
 NOTE = "Note: "
 # Until this long has passed, what a feed says that it lacks may only be late.
 _FINAL_AFTER = dt.timedelta(days=8)
-# Planning looks at what was fetched this far either side of the wanted days.
-_MARGIN = dt.timedelta(days=5)
 # Ends the route of a hole that the provider itself declared. A stored hole without it is asked for again.
-_DECLARED_ABSENT = " (absent)"
+DECLARED_ABSENT = " (absent)"
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ class Batch:
         What failed for any other reason must be left out, so that it is asked for again.
         """
         rows = [
-            (station, time, complete, route if complete else route + _DECLARED_ABSENT)
+            (station, time, complete, route if complete else route + DECLARED_ABSENT)
             for station, time, complete in asked
             if complete or now - time > _FINAL_AFTER
         ]
@@ -131,42 +130,12 @@ class Job:
         except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
             if os.environ.get("EMOS_DEBUG"):
                 raise
-            batch.problems.append(
-                f"a fault in emos itself: {error!r:.120}. Set EMOS_DEBUG=1 to see where, and please report it."
-            )
+            batch.problems.append(own_fault(error))
         batch.problems = [
             problem if problem.startswith(NOTE) else f"{self.source} via {self.route}: {problem}"
             for problem in batch.problems
         ]
         return batch
-
-
-class Ledger:
-    """What has been fetched already."""
-
-    def __init__(self, snapshot: Snapshot, wanted: Wanted) -> None:
-        first, last = (pd.Timestamp(day).to_datetime64() for day in (wanted.first - _MARGIN, wanted.last + _MARGIN))
-        marks = snapshot.read(schema.FETCHED, first=first, last=last)
-        self._complete: dict[tuple[str, str], set[dt.datetime]] = {}
-        self._absent: set[tuple[str, str, dt.datetime, str]] = set()
-        times = marks["time"].dt.to_pydatetime()
-        for source, station, time, route, complete in zip(
-            *(marks[name].tolist() for name in ("source", "station")),
-            times,
-            marks["route"].tolist(),
-            marks["complete"],
-            strict=True,
-        ):
-            if complete:
-                self._complete.setdefault((source, station), set()).add(time)
-            elif route.endswith(_DECLARED_ABSENT):
-                self._absent.add((source, station, time, route.removesuffix(_DECLARED_ABSENT)))
-
-    def times(self, source: str, station: str) -> set[dt.datetime]:
-        return self._complete.get((source, station), set())
-
-    def needs(self, source: str, station: str, time: dt.datetime, route: str) -> bool:
-        return time not in self.times(source, station) and (source, station, time, route) not in self._absent
 
 
 def midnight(day: dt.date) -> dt.datetime:

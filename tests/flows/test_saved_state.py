@@ -18,11 +18,11 @@ from emos.pipeline.forecaster import TRAINING_LEADS, Forecaster
 from emos.pipeline.outlook import coming_days, make_outlook
 from emos.simulation import Simulation
 from flows.stages.fit import Question, outlook_at, prepare_the_day
-from ingest.files.tables import parse_table
 from ingest.store import cache, schema
 from ingest.store.imports import undo_latest
 from ingest.store.records import load_records
 from ingest.store.removal import Selection, remove
+from tests.support.files import parse_table
 from tests.support.simulated import hourly_reports, install, stored
 
 LONG = "LONG_TESTS" in os.environ

@@ -13,11 +13,11 @@ import pytest
 from emos.core.errors import EmosError
 from emos.simulation import Simulation
 from ingest.files.importing import import_tables
-from ingest.files.tables import parse_table
 from ingest.store import Store, StoreError, schema
 from ingest.store.imports import undo_latest
 from tests.flows.test_faults import LONG, WRITER
 from tests.support.fetching import daily, fetch, stored
+from tests.support.files import parse_table
 from tests.support.rebuilding import assert_forecasts_equal_a_rebuild
 from tests.support.simulated import install
 

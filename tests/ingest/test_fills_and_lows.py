@@ -5,9 +5,9 @@ import pytest
 
 from emos.core.errors import InputError
 from emos.core.stations import load_stations
-from ingest.files.tables import parse_table
 from ingest.store import schema
 from tests.support.fetching import stored
+from tests.support.files import parse_table
 
 STATIONS = load_stations()
 BIN = "venue,station,date,low,high,unit"

@@ -12,8 +12,8 @@ from emos.core.stations import load_stations
 from ingest.files import cells
 from ingest.files.dates import Calendar
 from ingest.files.sheet import CellError
-from ingest.files.tables import parse_table
 from ingest.store import Store, schema
+from tests.support.files import parse_table
 
 STATIONS = load_stations()
 CLEAN = (

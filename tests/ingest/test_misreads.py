@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from emos.core.errors import InputError
 from emos.core.stations import load_stations
 from ingest.files.audit import parse_audit
-from ingest.files.tables import parse_table
 from ingest.store import schema
 from tests.support.fetching import stored
+from tests.support.files import parse_table
 
 STATIONS = load_stations()
 SEEN = "station,date,tmax,unit"

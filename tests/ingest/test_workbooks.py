@@ -14,9 +14,9 @@ from emos.core.errors import InputError
 from emos.core.stations import load_stations
 from ingest.files import workbook
 from ingest.files.audit import parse_audit
-from ingest.files.tables import parse_table
 from ingest.store import schema
 from tests.support.fetching import stored
+from tests.support.files import parse_table
 
 STATIONS = load_stations()
 DAY = dt.date(2026, 4, 2)

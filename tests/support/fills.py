@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from emos.core.records import FILL
-from emos.report.formats import plain
+from emos.report.writing import plain
 
 
 def fills_table(rows, **shared):

@@ -14,8 +14,8 @@ from emos.features.recipes import recipe_named
 from emos.trading.policy import Policy
 from flows.commands.backtest import Replay, replay_report
 from ingest.files.importing import import_tables
-from ingest.files.tables import parse_table
 from ingest.store import Store
+from tests.support.files import parse_table
 
 
 def stored(tables, stations, folder):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from emos.evaluation.findings import MIN_GROUPS, MIN_ROWS, TOLERANCE
+from emos.report.formats import counted
 from emos.scores.calibration import MIN_FORECASTS
 
 _NEEDED = f"It takes {MIN_ROWS} rows, on {MIN_GROUPS} separate dates or questions"
@@ -32,7 +33,7 @@ def calibration_in_words(content: dict[str, Any]) -> str:
             f"out one of {100 * TOLERANCE:.0f} points. They {said}."
         )
     error = content["error"]
-    size = f"{error.way} by about {error.points:.0f} point{'s' * (round(error.points) != 1)}"
+    size = f"{error.way} by about {counted(round(error.points), 'point')}"
     if error.band:
         return f"Not calibrated: the forecasts from {error.band[0]:.0%} to {error.band[1]:.0%} are {size}."
     name = f" ({content['confidence']})" * (content["confidence"] != error.way)
@@ -42,7 +43,7 @@ def calibration_in_words(content: dict[str, Any]) -> str:
 def market_in_words(content: dict[str, Any]) -> str:
     if not (market := content.get("market")):
         return "Cannot tell whether they beat the market: no row has a market_prob."
-    rows = f"{market['n']:,} row{'s' * (market['n'] != 1)}"
+    rows = counted(market["n"], "row")
     if market["too_few_to_judge"]:
         return f"Cannot tell whether they beat the market: it has a price on {rows}, which is too few. {_NEEDED}."
     opening = {
