@@ -1,4 +1,5 @@
 import datetime as dt
+import gc
 import json
 import os
 import signal
@@ -13,6 +14,7 @@ from ingest.settings import Settings
 from ingest.transport.http import Http
 from ingest.transport.jobs import Feeds
 from tests.support.feeds import Servers
+from tests.support.length import LONG
 
 NOWHERE = {name: "http://127.0.0.1:9" for name in Settings.model_fields if name.endswith(("_url", "_urls"))}
 SHARED = Path(__file__).parents[2] / "shared"
@@ -21,7 +23,7 @@ settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.register_profile("fuzz", settings.get_profile("quick"), derandomize=False, max_examples=5000)
-settings.load_profile("fuzz" if "LONG_TESTS" in os.environ else "quick")
+settings.load_profile("fuzz" if LONG else "quick")
 
 # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -36,6 +38,16 @@ os.environ |= {
     "COLUMNS": "200",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
 }
+
+
+def pytest_collection_modifyitems(items):
+    """The slow files begin first, so that both workers end together."""
+    items.sort(key=lambda item: item.path.parent.name not in ("flows", "tests"))
+
+
+def pytest_collection_finish():
+    """The libraries are loaded by now, and need never be searched for garbage."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """The fair price, and the tests that say whether there is an edge. All data here is simulated."""
 
 import datetime as dt
-import os
 
 import numpy as np
 import pandas as pd
@@ -18,11 +17,12 @@ from emos.evaluation.verdicts import Look
 from emos.layers.implied import NU, implied
 from emos.layers.pool import FAIR, fit_pool, pool_terms
 from emos.simulation import Simulation
+from tests.support.length import LONG
 from tests.support.markets import EDGES, FIRST, simulated_bins
 from tests.support.simulated import install
 
 ONCE = Look(daily=False)
-TRIALS = 400 if "LONG_TESTS" in os.environ else 30
+TRIALS = 400 if LONG else 30
 SIMULATION = Simulation(stations=2, days=70, max_members=2, price_every_hours=1)
 
 

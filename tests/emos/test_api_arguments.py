@@ -3,7 +3,6 @@
 import datetime as dt
 import inspect
 import json
-import os
 import random
 import re
 
@@ -13,6 +12,7 @@ import pytest
 import xarray as xr
 
 import emos
+from tests.support.length import LONG
 from tests.support.own_data import SOURCES, as_table, two_stations
 
 DATASET = two_stations(30)
@@ -71,7 +71,7 @@ def faults_of(function, cases):
 
 
 def some(cases, count):
-    return cases if "LONG_TESTS" in os.environ else random.Random(0).sample(cases, min(count, len(cases)))
+    return cases if LONG else random.Random(0).sample(cases, min(count, len(cases)))
 
 
 def test_every_public_function_is_tried():

@@ -1,14 +1,13 @@
 """The audit's error rates and power, by simulation."""
 
-import os
-
 import numpy as np
 import pytest
 from scipy import special
 
 from emos.evaluation.findings import judge_against_market, judge_calibration
+from tests.support.length import LONG
 
-FILES = 4000 if "LONG_TESTS" in os.environ else 300
+FILES = 4000 if LONG else 300
 
 
 def independent(rows, draw):

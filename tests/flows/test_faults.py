@@ -1,6 +1,5 @@
-"""Kills, a full disk, two writers, inputs past the limits, and a short year."""
+"""Kills, a full disk, two writers, and inputs past the limits."""
 
-import datetime as dt
 import gzip
 import os
 import random
@@ -16,11 +15,9 @@ from ingest.files import sheet
 from ingest.store import Store, schema
 from tests.support import interruptions
 from tests.support.fetching import EMOS, stored
-from tests.support.year import check_year, live_through
+from tests.support.length import LONG
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals and limits")
-# The long versions are run by hand: see docs/architecture.md.
-LONG = "LONG_TESTS" in os.environ
 
 
 @posix
@@ -140,16 +137,3 @@ def test_input_past_a_limit_is_refused_within_a_memory_cap(tmp_path, make, words
     command = f"ulimit -d 2500000; exec '{EMOS}' import '{tmp_path / 'big'}'"
     outcome = subprocess.run(["bash", "-c", command], capture_output=True, text=True, timeout=60)
     assert (outcome.returncode, words in outcome.stderr) == (1, True), outcome.stderr
-
-
-def test_daily_runs_through_outages_a_retirement_an_upgrade_and_the_clock_and_rule_changes(servers, data, emos):
-    days = pd.date_range(*(("2026-01-01", "2026-12-31") if LONG else ("2026-10-20", "2026-11-02"))).date
-    ladders, failures = live_through(
-        servers, data, days if LONG else [day for day in days if not dt.date(2026, 10, 29) < day < dt.date(2026, 11, 1)]
-    )
-    assert failures == []
-    check_year(ladders, data)
-    assert emos("verify").code == 0
-    report = emos("report", "--json").json
-    assert report["pooled"]["events"] > len(days)
-    print({name: report["pooled"][name] for name in ("events", "crps", "coverage_80")}, len(ladders))

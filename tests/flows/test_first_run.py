@@ -2,7 +2,6 @@
 
 import datetime as dt
 import json
-import os
 import time
 
 import pytest
@@ -15,6 +14,7 @@ from ingest.planning.fetcher import Fetcher
 from ingest.store import schema
 from ingest.transport.jobs import Wanted
 from tests.support.fetching import daily, installed, stored
+from tests.support.length import LONG
 
 DAY = dt.timedelta(days=1)
 
@@ -38,7 +38,7 @@ def test_a_first_run_outlasts_a_busy_spell_and_trains_the_pool(servers, data, ca
     assert not [request for request in servers.asked("clob/prices-history") if request.one("market") >= "20261123"]
 
 
-@pytest.mark.skipif("LONG_TESTS" not in os.environ, reason="takes six minutes")
+@pytest.mark.skipif(not LONG, reason="takes six minutes")
 def test_with_every_default_and_a_two_minute_busy_spell(servers, data):
     servers.fixed_now, servers.state["metered"] = None, True
     addresses = {name: value for name, value in servers.settings.items() if "_url" in name}

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.flows.test_faults import LONG
 from tests.support.fetching import installed
+from tests.support.length import LONG
 
 CHECKOUT = Path(__file__).parents[2]
 pytestmark = [

@@ -1,7 +1,6 @@
 """The kept issues and later prices equal a recomputation, whatever has happened to the store."""
 
 import datetime as dt
-import os
 import random
 import shutil
 
@@ -20,9 +19,9 @@ from flows.stages.issue import issue
 from flows.workspace import Workspace
 from ingest.store import issued, standing
 from ingest.store.records import load_history
+from tests.support.length import LONG
 from tests.support.simulated import install
 
-LONG = "LONG_TESTS" in os.environ
 SIMULATION = Simulation(stations=2, days=60, max_members=2, price_every_hours=3, market_error_c=1.5)
 MOMENTS = [dt.datetime(2026, 2, 15, 10, tzinfo=dt.UTC) + dt.timedelta(hours=hours) for hours in (0, 51, 75, 78, 99)]
 MOMENTS = MOMENTS if LONG else MOMENTS[:3]

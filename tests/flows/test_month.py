@@ -1,7 +1,6 @@
 """A simulated month under the default schedule. Without LONG_TESTS, a few of its first hours."""
 
 import json
-import os
 
 import pandas as pd
 import pytest
@@ -9,6 +8,7 @@ import pytest
 from ingest.store import schema
 from tests.support.feeds import Servers
 from tests.support.fetching import fetch, stored
+from tests.support.length import LONG
 from tests.support.month import (
     HOUR,
     START,
@@ -21,7 +21,6 @@ from tests.support.month import (
     whole_month,
 )
 
-LONG = "LONG_TESTS" in os.environ
 # ICON's runs come at 5, 11, 17 and 23, and Kalshi lists tomorrow at 15.
 FIRST_HOURS = {
     12: Trouble(down="/alerts/"),

@@ -2,7 +2,6 @@
 
 import datetime as dt
 import logging
-import os
 import random
 import subprocess
 import sys
@@ -23,9 +22,9 @@ from ingest.store.imports import undo_latest
 from ingest.store.records import load_records
 from ingest.store.removal import Selection, remove
 from tests.support.files import parse_table
+from tests.support.length import LONG
 from tests.support.simulated import hourly_reports, install, stored
 
-LONG = "LONG_TESTS" in os.environ
 SIMULATION = Simulation(
     stations=3, days=75, first=dt.date(2026, 2, 20), max_members=2, price_every_hours=4, runs_per_day=2
 )

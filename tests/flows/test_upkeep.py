@@ -15,9 +15,10 @@ from emos.simulation import Simulation
 from ingest.files.importing import import_tables
 from ingest.store import Store, StoreError, schema
 from ingest.store.imports import undo_latest
-from tests.flows.test_faults import LONG, WRITER
+from tests.flows.test_faults import WRITER
 from tests.support.fetching import daily, fetch, stored
 from tests.support.files import parse_table
+from tests.support.length import LONG
 from tests.support.rebuilding import assert_forecasts_equal_a_rebuild
 from tests.support.simulated import install
 

@@ -2,7 +2,6 @@
 
 import datetime as dt
 import json
-import os
 import re
 
 import numpy as np
@@ -34,6 +33,7 @@ from tests.support.feeds.markets import DAY, day_bounds
 from tests.support.feeds.server import Answer
 from tests.support.feeds.united_states import LOW_SERIES, climate_low
 from tests.support.fetching import fetch, stored
+from tests.support.length import LONG
 
 STATIONS = load_stations()
 
@@ -176,16 +176,15 @@ def pythons_reading(time, raw):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("name", ["two-years", "ncei-isd"])
 def test_lows_from_raw_reports_agree_with_python_metar(shared, samples, name):
-    is_long = "LONG_TESTS" in os.environ
     if name == "two-years":
         by_station = dict(
             list(pd.read_csv(shared / "data/two-years/reports.csv.gz", parse_dates=["time"]).groupby("station"))
         )
     else:
-        by_station = {icao: isd_reports(samples, icao) for icao in ["KLGA", *["EGLC", "RJTT", "RKSI"] * is_long]}
+        by_station = {icao: isd_reports(samples, icao) for icao in ["KLGA", *["EGLC", "RJTT", "RKSI"] * LONG]}
     for icao, reports in by_station.items():
         reports = reports.sort_values("time", kind="stable").drop_duplicates("time", keep="last")
-        reports = reports.iloc[: None if is_long else 1500].reset_index(drop=True)
+        reports = reports.iloc[: None if LONG else 1500].reset_index(drop=True)
         zone = STATIONS[icao].timezone
         read = reports.assign(
             available_at=reports["time"], routine=True, temperature_c=reports["raw"].map(temperature_c)

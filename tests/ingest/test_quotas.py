@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime as dt
-import os
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -21,9 +20,9 @@ from ingest.transport.http import AbsentError, Http, QuotaError
 from tests.support.feeds import world
 from tests.support.feeds.server import Answer
 from tests.support.fetching import daily, stored
+from tests.support.length import LONG
 
 HOUR, DAY = dt.timedelta(hours=1), dt.timedelta(days=1)
-LONG = "LONG_TESTS" in os.environ
 
 
 @pytest.fixture

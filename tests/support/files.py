@@ -1,23 +1,9 @@
 """Reading a file that holds one table."""
 
-import datetime as dt
-from pathlib import Path
-
-from emos.core.stations import Stations
 from ingest.files.given import Given
-from ingest.files.tables import Parsed, parse_tables
+from ingest.files.tables import parse_tables
 
 
-def parse_table(
-    path: Path,
-    stations: Stations,
-    table: str | None = None,
-    day_first: bool | None = None,
-    *,
-    unit: str | None = None,
-    station: str | None = None,
-    now: dt.datetime | None = None,
-) -> Parsed:
-    """`parse_tables` for a file that holds one table."""
+def parse_table(path, stations, table=None, day_first=None, *, unit=None, station=None, now=None):
     (parsed,) = parse_tables(path, stations, Given(table, day_first, unit, station), now)
     return parsed

@@ -10,6 +10,7 @@ import pandas as pd
 from emos.simulation import Simulation
 from ingest.store import Store, schema
 from tests.support.fetching import EMOS, stored
+from tests.support.length import LONG
 from tests.support.simulated import write_stations
 
 # These hold the moment of the run itself, which a rerun cannot share.
@@ -32,7 +33,7 @@ def prepare(servers, folder):
     servers.state |= {
         "listed": ["EGLC"],
         "daily_quota": float("inf"),
-        "lows": ["EGLC"] if "LONG_TESTS" in os.environ else [],
+        "lows": ["EGLC"] if LONG else [],
     }
     finish(folder, ["import", folder / "observations.parquet"])
     return {

@@ -1,0 +1,21 @@
+"""A simulated year of daily runs. Without LONG_TESTS, the fortnight in which most happens."""
+
+import datetime as dt
+
+import pandas as pd
+
+from tests.support.length import LONG
+from tests.support.year import check_year, live_through
+
+
+def test_daily_runs_through_outages_a_retirement_an_upgrade_and_the_clock_and_rule_changes(servers, data, emos):
+    days = pd.date_range(*(("2026-01-01", "2026-12-31") if LONG else ("2026-10-20", "2026-11-02"))).date
+    ladders, failures = live_through(
+        servers, data, days if LONG else [day for day in days if not dt.date(2026, 10, 29) < day < dt.date(2026, 11, 1)]
+    )
+    assert failures == []
+    check_year(ladders, data)
+    assert emos("verify").code == 0
+    report = emos("report", "--json").json
+    assert report["pooled"]["events"] > len(days)
+    print({name: report["pooled"][name] for name in ("events", "crps", "coverage_80")}, len(ladders))
