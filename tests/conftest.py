@@ -46,7 +46,8 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_collection_finish():
-    """The libraries are loaded by now, and need never be searched for garbage."""
+    """As the command does. The libraries are loaded by now, and need never be searched for garbage."""
+    gc.set_threshold(100_000)
     gc.freeze()
 
 

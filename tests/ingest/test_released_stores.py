@@ -18,7 +18,8 @@ import xarray as xr
 from moto.server import ThreadedMotoServer
 
 from flows.workspace import Workspace
-from ingest.store import Store, StoreError, old_series, runs, schema, tables
+from ingest.store import Store, StoreError, old_series, runs, schema
+from ingest.store.snapshot import Snapshot, parts_of
 from tests.support.fetching import fetch, free_port, stored
 from tests.support.rebuilding import assert_forecasts_equal_a_rebuild
 
@@ -44,7 +45,7 @@ ROWS = {
 # Opens the store, and dies without any cleaning up as soon as the function named has returned.
 KILLED_AFTER = """
 import os, sys
-from ingest.store import Store, migration, repository, tables
+from ingest.store import Store, migration, repository, transaction
 owner, name = eval(sys.argv[2]), sys.argv[3]
 work = getattr(owner, name)
 setattr(owner, name, lambda *arguments: (work(*arguments), os._exit(9)))
@@ -99,7 +100,7 @@ def test_a_store_of_format_1_opens_whole_and_its_forecasts_still_verify(data, em
 
 def test_a_store_of_format_2_opens_whole_and_its_forecasts_still_verify(data, emos):
     shutil.unpack_archive(STORES / "simulated-format-2.zip", data / "store")
-    Store(data / "store").read(tables.Snapshot.require_whole)
+    Store(data / "store").read(Snapshot.require_whole)
     rows = {"forecasts": 4301, "series": 16213, "prices": 41316, "reports": 4482, "issued_bins": 66, "trades": 9}
     assert {name: len(stored(data, schema.TABLES[name])) for name in rows} == rows
     celsius = Workspace.at(str(data)).runs("aifs")["temperature_2m"].sel(station="EGLC")
@@ -145,7 +146,7 @@ def test_the_migration_derives_for_the_users_own_stations(data):
 
 def test_a_run_that_spans_two_parts_is_migrated_whole(data, old_rows, monkeypatch):
     def small_parts(*arguments, **options):
-        (rows,) = tables.parts_of(*arguments, **options)
+        (rows,) = parts_of(*arguments, **options)
         return (rows[start : start + 700] for start in range(0, len(rows), 700))
 
     monkeypatch.setattr(old_series, "parts_of", small_parts)
@@ -155,7 +156,7 @@ def test_a_run_that_spans_two_parts_is_migrated_whole(data, old_rows, monkeypatc
 
 def test_kills_during_the_migration_lose_nothing(data, old_rows):
     before = history(data)
-    for owner, name in [("migration", "_same"), ("tables.Transaction", "add_runs"), ("repository", "seal")]:
+    for owner, name in [("migration", "_same"), ("transaction.Transaction", "add_runs"), ("repository", "seal")]:
         assert subprocess.run([sys.executable, "-c", KILLED_AFTER, data / "store", owner, name]).returncode == 9
         assert history(data) == before
     assert_whole(data, old_rows)
