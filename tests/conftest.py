@@ -41,7 +41,7 @@ os.environ |= {
 
 
 def pytest_collection_modifyitems(items):
-    """The slow files begin first, so that both workers end together."""
+    """The slow files begin first, so that the workers end together."""
     items.sort(key=lambda item: item.path.parent.name not in ("flows", "tests"))
 
 

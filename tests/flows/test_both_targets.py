@@ -4,18 +4,17 @@ import datetime as dt
 import json
 
 import pandas as pd
-import pytest
 
 from flows.commands.run import run_daily
 from flows.workspace import Workspace
 from tests.support.fetching import daily
-from tests.support.length import LONG
+from tests.support.length import only_long
 
 STATIONS = ["EGLC", "HKO", "KNYC"]
 EVERY_MARKET = {(icao, target) for icao in STATIONS for target in ("tmax", "tmin")}
 
 
-@pytest.mark.skipif(not LONG, reason="takes half a minute")
+@only_long
 def test_highs_and_lows_at_london_hong_kong_and_new_york(servers, data, emos, capsys):
     servers.configure(data, sources=["icon"], price_history_days=12, paper={"min_edge": 0.0})
     servers.state |= {"listed": STATIONS, "lows": True}

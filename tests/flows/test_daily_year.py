@@ -1,18 +1,15 @@
-"""A simulated year of daily runs. Without LONG_TESTS, the fortnight in which most happens."""
-
-import datetime as dt
+"""A simulated year of daily runs."""
 
 import pandas as pd
 
-from tests.support.length import LONG
+from tests.support.length import only_long
 from tests.support.year import check_year, live_through
 
 
+@only_long
 def test_daily_runs_through_outages_a_retirement_an_upgrade_and_the_clock_and_rule_changes(servers, data, emos):
-    days = pd.date_range(*(("2026-01-01", "2026-12-31") if LONG else ("2026-10-20", "2026-11-02"))).date
-    ladders, failures = live_through(
-        servers, data, days if LONG else [day for day in days if not dt.date(2026, 10, 29) < day < dt.date(2026, 11, 1)]
-    )
+    days = pd.date_range("2026-01-01", "2026-12-31").date
+    ladders, failures = live_through(servers, data, days)
     assert failures == []
     check_year(ladders, data)
     assert emos("verify").code == 0

@@ -14,7 +14,7 @@ from ingest.planning.fetcher import Fetcher
 from ingest.store import schema
 from ingest.transport.jobs import Wanted
 from tests.support.fetching import daily, installed, stored
-from tests.support.length import LONG
+from tests.support.length import only_long
 
 DAY = dt.timedelta(days=1)
 
@@ -38,7 +38,7 @@ def test_a_first_run_outlasts_a_busy_spell_and_trains_the_pool(servers, data, ca
     assert not [request for request in servers.asked("clob/prices-history") if request.one("market") >= "20261123"]
 
 
-@pytest.mark.skipif(not LONG, reason="takes six minutes")
+@only_long
 def test_with_every_default_and_a_two_minute_busy_spell(servers, data):
     servers.fixed_now, servers.state["metered"] = None, True
     addresses = {name: value for name, value in servers.settings.items() if "_url" in name}
@@ -55,6 +55,7 @@ def test_with_every_default_and_a_two_minute_busy_spell(servers, data):
     assert not [request for request in servers.log if request.status == 429]
 
 
+@only_long
 def test_each_later_run_adds_a_bounded_amount_of_history(servers, data):
     servers.configure(data, sources=["icon"], price_history_days=6)
     servers.state["listed"] = ["EGLC"]

@@ -6,12 +6,13 @@ import pytest
 from scipy import stats
 
 from tests.support.browser import inspect_page
-from tests.support.length import LONG
+from tests.support.length import only_long
 
 STANDARD = ["backtest", "--from", "2026-03-01", "--to", "2026-07-11", "--lead", "1", "--at", "12:00", "--json"]
 GEFS = ["backtest", "--from", "2023-04-01", "--to", "2025-02-06", "--at", "18:00", "--json"]
 
 
+@only_long
 def test_the_classic_recipe_on_the_standard_backtest(emos, shared, tmp_path):
     assert emos("import", *(shared / "data/polymarket-2026").iterdir()).code == 0
     pooled = emos(*STANDARD, "--recipe", "classic", "--out", tmp_path).json["pooled"]
@@ -50,7 +51,7 @@ def test_the_default_recipe_on_the_standard_backtest(emos, shared, tmp_path):
     assert f"{pooled['brier_model']:.3f}" in text
 
 
-@pytest.mark.skipif(not LONG, reason="replays 15 months twice")
+@only_long
 def test_the_station_level_gains_on_the_long_backtest(emos, shared, tmp_path):
     files = [shared / f"data/two-years/{name}.csv.gz" for name in ("forecasts", "observations", "predictors")]
     assert emos("import", *files).code == 0

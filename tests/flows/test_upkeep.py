@@ -18,7 +18,7 @@ from ingest.store.imports import undo_latest
 from tests.flows.test_faults import WRITER
 from tests.support.fetching import daily, fetch, stored
 from tests.support.files import parse_table
-from tests.support.length import LONG
+from tests.support.length import LONG, only_long
 from tests.support.rebuilding import assert_forecasts_equal_a_rebuild
 from tests.support.simulated import install
 
@@ -53,7 +53,7 @@ def assert_same(one, other):
         pd.testing.assert_frame_equal(one[name], other[name], obj=name)
 
 
-@pytest.mark.parametrize("seed", range(30 if LONG else 2))
+@pytest.mark.parametrize("seed", range(30 if LONG else 1))
 def test_imports_followed_by_their_undos_leave_every_table_and_forecast_identical(emos, data, seed):
     chance = random.Random(seed)
     store = install(SIMULATION, data)
@@ -131,7 +131,12 @@ def test_a_trial_source_is_removed_and_the_forecast_is_as_before(emos, data, imp
 
 
 @pytest.mark.parametrize(
-    "options", [["--source", "gfs"], ["--from", "2026-12-01", "--to", "2026-12-03"], ["--station", "london"]]
+    "options",
+    [
+        pytest.param(["--source", "gfs"], marks=only_long),
+        ["--from", "2026-12-01", "--to", "2026-12-03"],
+        pytest.param(["--station", "london"], marks=only_long),
+    ],
 )
 def test_what_was_removed_is_fetched_again_and_issued_forecasts_stay(small, data, emos, options):
     daily(small, data)
