@@ -6,7 +6,8 @@ import logging
 from emos.report.formats import counted
 from flows.folder import DataFolder
 from ingest.markets.wallet import read_wallet
-from ingest.store import schema
+from ingest.store import Transaction, schema
+from ingest.store.fills import refuse_twins
 from ingest.transport.http import Http
 from ingest.transport.jobs import Feeds
 
@@ -19,7 +20,13 @@ def store_wallet(workspace: DataFolder, address: str, now: dt.datetime) -> None:
     feeds = Feeds(settings, Http(settings, log.info), lambda: now, stations=workspace.stations)
     wallet = read_wallet(feeds, address, store.read(lambda snapshot: snapshot.read(schema.CONTRACTS)))
     fills = wallet.fills
-    added = store.write("Read a wallet", lambda change: change.upsert(schema.FILLS, fills)).added if len(fills) else 0
+
+    def write(transaction: Transaction) -> int:
+        added = transaction.upsert(schema.FILLS, fills).added
+        refuse_twins(transaction)
+        return added
+
+    added = store.write("Read a wallet", write) if len(fills) else 0
     log.info(
         f"The wallet has {counted(len(fills), 'fill')} on temperatures, {added:,} of them new. "
         f"Ignored: {counted(wallet.other_markets, 'trade')} on other markets."

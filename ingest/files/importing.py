@@ -18,6 +18,7 @@ from emos.core.truths import TRUTH_COUNTED
 from ingest.files.tables import Parsed
 from ingest.store import Store, Transaction, Written, schema
 from ingest.store.extremes import derive_extremes, forget_extremes
+from ingest.store.fills import refuse_twins
 from ingest.store.imports import STORED_IN, summarise_runs
 
 # One temperature may be given once in °F and once in tenths of a °C.
@@ -46,6 +47,8 @@ def import_tables(store: Store, files: Sequence[Parsed], stations: Stations) -> 
             done = transaction.upsert(STORED_IN[table], rows.assign(**{schema.IMPORT_NUMBER: np.int32(number)}))
             if table == "forecasts" and (done.added or done.replaced):
                 summarise_runs(transaction, rows)
+            if table == "fills" and done.added:
+                refuse_twins(transaction)
             if table == "reports" and (done.added or done.replaced):
                 forget_extremes(transaction, rows, stations)
                 derive_extremes(transaction, rows, stations, now)

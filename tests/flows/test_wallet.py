@@ -68,6 +68,48 @@ def test_a_wallet_becomes_fills_once_however_often_it_is_read(wallet, emos):
     assert (again.json["positions"], again.json["closed"][0]["profit"]) == ([yes], pytest.approx(1))
 
 
+def import_fill(emos, folder, row):
+    file = folder / "fills.csv"
+    file.write_text(f"station,date,unit,venue,low,high,side,shares,price,time,fee\nEGLC,2026-06-10,C,{row}\n")
+    return emos("import", file)
+
+
+def shares_held(emos):
+    return sum(one["shares"] for one in emos("positions", "--json").json["positions"])
+
+
+@pytest.mark.parametrize("file_first", [True, False])
+@pytest.mark.parametrize(
+    ("row", "shares"),
+    [
+        ("polymarket,,17,yes,10,0.4,2026-06-09T12:00Z,", 15),
+        ("polymarket,,17,yes,10,0.4,2026-06-09T12:00Z,0.12", 15),
+        ("polymarket,,17,yes,-3,0.5,2026-06-09T14:00Z,", 12),
+        ("polymarket,,17,yes,7,0.4,2026-06-08T11:00Z,", 22),
+        ("polymarket,18,18,yes,7,0.4,2026-06-09T12:00Z,", 22),
+        ("kalshi,,17,yes,7,0.4,2026-06-09T12:00Z,", 22),
+    ],
+)
+def test_a_file_and_a_wallet_add_up_with_each_trade_once(wallet, emos, tmp_path, file_first, row, shares):
+    wallet.trades = [trade("11", "BUY", 10, 0.4), trade("11", "BUY", 5, 0.41, 1)]
+    steps = [lambda: import_fill(emos, tmp_path, row), lambda: emos("positions", "--address", ADDRESS)]
+    assert [step().code for step in (steps if file_first else steps[::-1]) * 2] == [0] * 4
+    assert shares_held(emos) == shares
+
+
+def test_a_ticket_that_the_wallet_has_in_other_pieces_never_counts_twice(wallet, emos, tmp_path):
+    wallet.trades = [trade("11", "BUY", 10, 0.4), trade("11", "BUY", 5, 0.41)]
+    ticket = "polymarket,,17,yes,15,0.403,2026-06-09T12:05Z,"
+    assert import_fill(emos, tmp_path, ticket).code == 0
+    assert emos("positions", "--address", ADDRESS).refused("count twice", "15 yes on EGLC ≤17°C", "12:05:00", "--undo")
+    assert shares_held(emos) == 15
+
+    assert emos("import", "--undo").code == 0
+    assert emos("positions", "--address", ADDRESS).code == 0
+    assert import_fill(emos, tmp_path, ticket).refused("count twice", "--address")
+    assert shares_held(emos) == 15
+
+
 def test_a_recorded_low_is_read_as_a_low(wallet, emos, samples):
     event = json.loads((samples / "more/gamma_2026-06-10_lowest_nyc.json").read_bytes())
     wallet.events[event["slug"]] = event
