@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import string
 from collections.abc import Callable
 from typing import Any
 
@@ -111,8 +112,15 @@ def targets(texts: pd.Index) -> Array:
 
 
 def names(texts: pd.Index) -> Array:
-    """Sources and venues, in lower case."""
+    """Sources, predictors and venues, in lower case."""
     require(texts, np.asarray(texts != ""), "is empty")
+    lower = texts.str.lower()
+    bare = lower.str.strip(".,;: ")
+    require(
+        texts,
+        np.asarray((bare == lower) | ~bare.isin(lower)),
+        "differs from another name in its column only by punctuation. Write both alike, or so that they differ more",
+    )
     return _labels(texts, texts)
 
 
@@ -134,7 +142,8 @@ def venues(stations: Stations) -> Callable[[pd.Index], Array]:
 
     def checked(texts: pd.Index) -> Array:
         for text, name in zip(texts, found := names(texts), strict=True):
-            if name not in stations.venues and (close := difflib.get_close_matches(name, stations.venues, 1, 0.85)):
+            close = difflib.get_close_matches(name.strip(string.punctuation), stations.venues, 1, 0.85)
+            if close and name not in stations.venues:
                 raise CellError(text, f"looks like {close[0]}. Write that, or a name that differs more")
         return found
 

@@ -41,7 +41,7 @@ def is_from_noaa(sheet: Sheet) -> bool:
 
 def from_iem(sheet: Sheet, stations: Stations) -> Sheet:
     def icao(texts: pd.Index) -> Array:
-        return np.array([f"K{text}" if f"K{text}" in stations else text for text in texts], object)
+        return np.array([code if (code := f"K{text.upper()}") in stations else text for text in texts], object)
 
     sheet = sheet if "date" in sheet.cells else sheet.renamed({"date": "day"})
     return sheet.with_column("station", sheet.labels("station", icao)) if "station" in sheet.cells else sheet

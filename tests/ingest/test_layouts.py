@@ -33,6 +33,21 @@ def test_a_column_is_read_under_another_name_in_place_of_the_one_that_had_it(rea
     assert (rows, account.ignored_columns) == ([["tmax", 9]], ["tmax"])
 
 
+def test_a_stray_mark_does_not_split_a_source(read):
+    def sources(*names):
+        return read([f"{RUN},tmax,source", *(f"{AT},9,{name}" for name in names)], ["source"])[0]
+
+    assert sources("Acme Inc.", "gfs", "gfs+") == [["acme inc."], ["gfs"], ["gfs+"]]
+    with pytest.raises(InputError, match=r"row 3: source 'Mine\.' differs from another name"):
+        sources("mine", "Mine.")
+
+
+@pytest.mark.parametrize("venue", ["polymarkt", "polymarket.", "**Polymarket**"])
+def test_a_misspelt_venue_is_not_taken_for_another(read, venue):
+    with pytest.raises(InputError, match="looks like polymarket"):
+        read(["venue,station,date,low,high,unit", f"{venue},EGLC,2026-04-02,9,9,C"])
+
+
 def test_sides_and_actions_can_trade_names(read):
     lines = [
         "venue,station,date,low,high,unit,time,Side,Outcome,Size,price",
@@ -98,7 +113,7 @@ def test_a_doubtful_layout_is_refused(read, lines, options, words):
 
 @pytest.mark.parametrize("options", [{}, {"unit": "F", "columns": ["date=day", "tmax=max_temp_f", "tmin=min_temp_f"]}])
 def test_iems_download_needs_no_editing(read, options):
-    rows, account = read([*IEM, "LGA,2026-04-03,41.0,40.0,55"], ["station", "basis", "target", "value_c"], **options)
+    rows, account = read([*IEM, "lga,2026-04-03,41.0,40.0,55"], ["station", "basis", "target", "value_c"], **options)
     assert rows == [["KMDW", "cli", "tmax", 10], ["KLGA", "metar", "tmin", 0]]
     assert account.not_read == {"of a day that is not over": 1}
     assert read(IEM, ["basis"], truth="CLI")[0] == [["cli"]] * 2
