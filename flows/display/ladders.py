@@ -1,5 +1,6 @@
 """The morning screen: tomorrow at each station beside the market, and then the paper trades."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -54,11 +55,14 @@ def _show_forecasts(ladders: Sequence[Ladder]) -> None:
     targets = [name for name in TARGETS if any(name in market for market in markets)]
     firsts = [next(iter(market.values())) for market in markets]
     venues = {one["venue"] for one in firsts} - {None}
+    rows_of = Counter(one["station"] for one in firsts)
     rows = [["", "", "", *(cell for name in targets for cell in (TARGETS[name].word.title(), "Mkt", "Moved")), "Flags"]]
     for market, first in zip(markets, firsts, strict=True):
         cells = [cell for name in targets for cell in _temperatures(market.get(name))]
         flags = "/".join(_flags(market[name]) if name in market else "" for name in targets)
         venue = (first["venue"] or NOTHING)[:4] * (len(venues) > 1)
+        if not first["venue"] and rows_of[first["station"]] > 1:
+            venue = first["truth"]
         rows.append([first["station"], venue, f"{first['date']:%a}", *cells, flags.rstrip("/")])
     city_width = max(min(spare_width(rows) - 1, _CITY_WIDTH), 0)
     for row, first in zip(rows[1:], firsts, strict=True):

@@ -162,6 +162,9 @@ def test_highs_and_lows_fit_one_screen_and_share_one_bankroll(data):
     screen = printed(show_ladders, ladders, shown["portfolio"])
     assert fits(screen, 40)
     assert all(words in screen for words in ("highs and lows", "KS13", "-10.2", "/FOP", "Limit", "Wed  low "))
+    unlisted = ladders[0] | {"truth": "cli", "venue": None, "market_centre": None, "paper_trades": []}
+    rows = printed(show_ladders, [unlisted, ladders[0]], shown["portfolio"]).splitlines()[2:4]
+    assert [" cli " in row for row in rows] == [True, False]
 
     (data / "settings.yaml").write_text(json.dumps({"paper": {"min_edge": 0, "open_cap": 0.01}}))
     outlook, records = outlook_at(store, stations, question)
