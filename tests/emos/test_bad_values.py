@@ -15,6 +15,7 @@ from emos.trading.policy import Policy
 from flows.commands.forecast import ladders_at
 from flows.stages.fit import Question
 from tests.support.histories import daily_runs, history
+from tests.support.length import LONG
 from tests.support.simulated import install, replayed, stored
 
 SIMULATION = Simulation(stations=2, days=130, max_members=2, price_every_hours=12)
@@ -38,7 +39,7 @@ def tomorrow(tables, folder):
     return ladders_at(stored(tables, STATIONS, folder), STATIONS, question, Policy(min_edge=0))["ladders"][1]
 
 
-@settings(max_examples=6)
+@settings(max_examples=6 if LONG else 2)
 @given(st.sampled_from(FIVE), st.floats(12, 35), st.sampled_from([-1, 1]), st.sampled_from(["adaptive", "classic"]))
 def test_one_wild_source_among_five_is_the_same_as_none_then_and_later(source, size, sign, recipe):
     tables = london()

@@ -10,6 +10,7 @@ import pytest
 from emos.core.errors import NotEnoughDataError
 from emos.core.timeline import HOUR, in_utc
 from emos.simulation import Simulation
+from tests.support.length import only_long
 from tests.support.simulated import install, replayed
 
 RECIPES = ["adaptive", "classic"]
@@ -103,6 +104,7 @@ def test_nothing_public_after_a_decision_reaches_it_through_predictors_or_the_st
     assert_same(before, replayed(changed, STATIONS, day, LONGER.last), "SIM2", day, tolerance=1e-12)
 
 
+@only_long
 def test_without_prints_the_paired_gain_of_a_predictor_or_a_source(emos, data):
     tables, predictors = with_a_stations_own_predictor()
     noise = predictors.assign(predictor="noise", value=np.random.default_rng(1).normal(size=len(predictors)))
@@ -115,6 +117,7 @@ def test_without_prints_the_paired_gain_of_a_predictor_or_a_source(emos, data):
     assert emos(*backtest, "--without", "sun").refused("no source or predictor", "sim-a", "cloud")
 
 
+@only_long
 def test_copies_of_one_model_do_not_outvote_the_others():
     tables, first = SIMULATION.tables(), DAY - dt.timedelta(days=9)
     forecasts = tables["forecasts"]

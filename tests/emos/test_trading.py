@@ -17,6 +17,7 @@ from emos.trading.edges import with_edges
 from emos.trading.kelly import Bets, allocate
 from emos.trading.policy import Policy, fee_rate
 from emos.trading.portfolio import Account, advise, as_booked, passes
+from tests.support.length import LONG
 
 LOOSE = Policy(bin_cap=1, event_cap=1, open_cap=0.9, assumed_depth_shares=1e9)
 NOTHING_HELD = Account(1000, empty(TRADE))
@@ -240,7 +241,7 @@ def ever_pays(trades, per_day):
     )
 
 
-@pytest.mark.parametrize(("price", "copies"), [(0.05, 1), (0.5, 1), (0.8, 1), (0.95, 1), (0.95, 10)])
+@pytest.mark.parametrize(("price", "copies"), [(0.95, 1), (0.95, 10), *[(0.05, 1), (0.5, 1), (0.8, 1)] * LONG])
 def test_fair_bets_read_daily_for_a_year_rarely_seem_to_pay(price, copies):
     years = np.random.default_rng(0).random((300 if copies == 1 else 60, 365, 1)) < price
     false_yes = np.mean([ever_pays(bets(np.tile(won, copies), price), copies) for won in years])

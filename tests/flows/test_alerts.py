@@ -9,6 +9,7 @@ from ingest.store import schema
 from ingest.transport.notifier import notifiers
 from tests.support.feeds.server import Answer
 from tests.support.fetching import daily, fetch, stored
+from tests.support.length import only_long
 from tests.support.month import HOUR, TOKEN, alert_address, messages
 
 
@@ -72,6 +73,7 @@ def two_degrees_warmer(right):
     return right
 
 
+@only_long
 def test_books_that_move_with_no_new_run_bring_a_trade_and_move_a_position(servers, data):
     servers.configure(data, sources=["icon"], paper={"min_edge": 0.005}, notify=[alert_address(servers)])
     servers.state["listed"] = ["EGLC"]

@@ -15,13 +15,13 @@ from ingest.files import sheet
 from ingest.store import Store, schema
 from tests.support import interruptions
 from tests.support.fetching import EMOS, stored
-from tests.support.length import LONG, only_long
+from tests.support.length import LONG
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals and limits")
 
 
 @posix
-@pytest.mark.parametrize("command", ["import", pytest.param("backfill", marks=only_long), "run"])
+@pytest.mark.parametrize("command", ["import", *["backfill", "run"] * LONG])
 def test_a_command_killed_at_any_moment_loses_nothing_and_its_rerun_ends_the_same(servers, tmp_path, command):
     servers.fixed_now = None
     template, reference = tmp_path / "template", tmp_path / "reference"

@@ -28,6 +28,7 @@ def assert_every_source_and_a_trained_pool(data, said):
     assert report["latest_layers"]["pools"]["polymarket"]["events"] > 20
 
 
+@only_long
 def test_a_first_run_outlasts_a_busy_spell_and_trains_the_pool(servers, data, capsys):
     servers.configure(data, price_history_days=30)
     servers.state["listed"] = ["EGLC"]

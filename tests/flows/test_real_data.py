@@ -75,6 +75,7 @@ def test_the_days_real_reports_sharpen_the_afternoons_forecast(emos, shared):
     assert without["log_loss_cost"]["low"] > 0
 
 
+@only_long
 def test_the_default_recipe_on_gefs_alone(emos, shared):
     assert emos("import", *(shared / "data/gefs-2021-2025").iterdir()).code == 0
     pooled = emos(*GEFS).json["pooled"]

@@ -138,6 +138,7 @@ def test_a_trial_source_is_removed_and_the_forecast_is_as_before(emos, data, imp
         pytest.param(["--station", "london"], marks=only_long),
     ],
 )
+@only_long
 def test_what_was_removed_is_fetched_again_and_issued_forecasts_stay(small, data, emos, options):
     daily(small, data)
     before = everything(data)
@@ -155,6 +156,7 @@ def test_what_was_removed_is_fetched_again_and_issued_forecasts_stay(small, data
         assert len(before[name].merge(stored(data, schema.TABLES[name]))) == len(before[name])
 
 
+@only_long
 def test_a_station_that_is_put_right_gets_its_history_fetched_again(small, data, tmp_path, capsys):
     entry = {"city": "Trial", "elevation_m": 10, "timezone": "Europe/Berlin"}
     small.configure(tmp_path / "right", sources=["gfs", "icon"])

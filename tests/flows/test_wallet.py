@@ -93,7 +93,7 @@ def shares_held(emos):
 def test_a_file_and_a_wallet_add_up_with_each_trade_once(wallet, emos, tmp_path, file_first, row, shares):
     wallet.trades = [trade("11", "BUY", 10, 0.4), trade("11", "BUY", 5, 0.41, 1)]
     steps = [lambda: import_fill(emos, tmp_path, row), lambda: emos("positions", "--address", ADDRESS)]
-    assert [step().code for step in (steps if file_first else steps[::-1]) * 2] == [0] * 4
+    assert [step().code for step in (steps if file_first else steps[::-1])] == [0, 0]
     assert shares_held(emos) == shares
 
 

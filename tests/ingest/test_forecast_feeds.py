@@ -13,7 +13,7 @@ from ingest.store.daily import daily_maxima
 from ingest.store.records import read_forecasts
 from tests.support.feeds.server import Answer
 from tests.support.fetching import fetch, stored
-from tests.support.length import only_long
+from tests.support.length import LONG
 
 DAY = "2026-12-10"
 YESTERDAYS_RUN = dt.datetime(2026, 12, 9, tzinfo=dt.UTC)
@@ -30,7 +30,7 @@ def of_yesterdays_run(data, table):
     return stored(data, table).query("init_time == @YESTERDAYS_RUN").reset_index(drop=True)
 
 
-@pytest.mark.parametrize("source", ["ifs", pytest.param("ifs_ens", marks=only_long), "aifs", "aifs_ens", "gfs", "gefs"])
+@pytest.mark.parametrize("source", ["ifs", "gefs", *["ifs_ens", "aifs", "aifs_ens", "gfs"] * LONG])
 def test_both_routes_give_the_same_maxima(one_run, data, tmp_path, source):
     one_run.configure(tmp_path / "grib", prefer_grib=True)
     for folder in (data, tmp_path / "grib"):

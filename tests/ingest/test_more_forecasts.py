@@ -18,6 +18,7 @@ from ingest.store import day_parts, schema
 from ingest.store.runs import Run
 from tests.support.feeds import grids, world
 from tests.support.fetching import daily, fetch, stored
+from tests.support.length import only_long
 from tests.support.rebuilding import assert_day_parts_equal_a_rebuild
 
 DAY = dt.timedelta(days=1)
@@ -34,6 +35,7 @@ GRIDS = {
 }
 
 
+@only_long
 def test_london_at_21_utc_uses_the_12z_runs_and_its_regional_models(servers, data, capsys):
     servers.fixed_now = servers.now().replace(hour=21)
     daily(servers, data)

@@ -20,7 +20,7 @@ from ingest.transport.http import AbsentError, Http, QuotaError
 from tests.support.feeds import world
 from tests.support.feeds.server import Answer
 from tests.support.fetching import daily, stored
-from tests.support.length import LONG
+from tests.support.length import LONG, only_long
 
 HOUR, DAY = dt.timedelta(hours=1), dt.timedelta(days=1)
 
@@ -58,13 +58,14 @@ def first_date(data, table):
     return stored(data, table)["date"].min().date()
 
 
+@only_long
 def test_a_month_of_daily_runs_passes_no_quota_and_the_history_grows(metered, data):
-    days, start = 730 if LONG else 120, metered.now()
-    metered.configure(data, sources=[] if LONG else ["gem"], history_days=days, respect_rate_limits=True)
-    stations = [one for one in world.STATIONS.values() if one.fetch][: None if LONG else 4]
+    days, start = 730, metered.now()
+    metered.configure(data, sources=[], history_days=days, respect_rate_limits=True)
+    stations = [one for one in world.STATIONS.values() if one.fetch]
     for day in range(31):
         metered.fixed_now = start + day * DAY
-        fetch_and_lengthen(metered, data, stations, None if LONG else ["gem"])
+        fetch_and_lengthen(metered, data, stations, None)
     assert refusals(metered) == []
     assert most(metered, "Minutely") > 500
     assert first_date(data, schema.FORECASTS) <= metered.now().date() - days * DAY
