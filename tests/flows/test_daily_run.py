@@ -13,6 +13,7 @@ from ingest.store import Store, schema
 from tests.conftest import NOWHERE
 from tests.support.feeds.server import Answer
 from tests.support.fetching import daily, fetch, installed, stored
+from tests.support.length import only_long
 
 DAY = dt.timedelta(days=1)
 MAIN_SOURCES = {"ifs", "aifs", "ifs_ens", "aifs_ens", "gfs", "gefs", "icon"}
@@ -22,6 +23,7 @@ def report(data):
     return json.loads((data / "reports/issued/report.json").read_bytes())
 
 
+@only_long
 def test_the_installed_command_goes_from_an_empty_folder_to_a_report(servers, data):
     servers.fixed_now = None
     first = installed("run")
@@ -57,6 +59,7 @@ def small(servers, data):
     return servers
 
 
+@only_long
 def test_issued_forecasts_are_kept_and_each_event_is_scored_once(small, data, emos):
     daily(small, data)
     first = stored(data, schema.ISSUED)

@@ -20,6 +20,7 @@ from ingest.store import Store, issued, schema
 from tests.support.feeds import Servers
 from tests.support.feeds.server import Answer
 from tests.support.fetching import EMOS, free_port, installed, stored, wait_for
+from tests.support.length import only_long
 
 
 @contextmanager
@@ -114,6 +115,7 @@ def served(tmp_path_factory):
         requests.get(f"{served.api}/health", timeout=5)
 
 
+@only_long
 def test_a_schedule_fires_beside_the_users_own_packages_and_missed_times_run_once(served):
     scheduled = {"deployment_id": {"any_": [served.deployment]}, "state": {"type": {"not_any_": ["SCHEDULED"]}}}
     run = served.post("flow_runs/filter", flow_runs=scheduled, sort="EXPECTED_START_TIME_ASC")[0]["id"]

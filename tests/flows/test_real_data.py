@@ -64,6 +64,7 @@ def test_the_station_level_gains_on_the_long_backtest(emos, shared, tmp_path):
     assert without["crps_cost"]["low"] > 0
 
 
+@only_long
 def test_the_days_real_reports_sharpen_the_afternoons_forecast(emos, shared):
     assert emos("import", *(shared / f"data/two-years/{name}.csv.gz" for name in ("forecasts", "reports"))).code == 0
     days = ["--from", "2025-01-01", "--to", "2025-08-22", "--lead", "0", "--at", "14:15"]

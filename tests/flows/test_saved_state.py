@@ -22,7 +22,7 @@ from ingest.store.imports import undo_latest
 from ingest.store.records import load_records
 from ingest.store.removal import Selection, remove
 from tests.support.files import parse_table
-from tests.support.length import LONG
+from tests.support.length import LONG, only_long
 from tests.support.simulated import hourly_reports, install, stored
 
 SIMULATION = Simulation(
@@ -135,6 +135,7 @@ EVENTS = {
 }
 
 
+@only_long
 def test_the_state_serves_all_day_while_facts_arrive_and_equals_a_replay(facts, data, caplog):
     desk = Desk(facts, data, caplog)
     prepare_the_day(desk.store, STATIONS, desk.question)

@@ -97,6 +97,7 @@ def observed(emos, day):
     ]
 
 
+@only_long
 def test_the_users_value_wins_over_a_feeds_until_undone_however_many_runs_later(small, data, emos, imports):
     daily(small, data)
     fetched = observed(emos, "2026-12-05")
@@ -187,6 +188,7 @@ def test_a_clock_set_back_is_called_that(small, data):
         daily(small, data)
 
 
+@only_long
 def test_a_report_replaces_an_earlier_reports_files_and_never_the_users(emos, data, tmp_path):
     install(SIMULATION, data)
     assert emos(*BACKTEST, "--out", tmp_path / "out").code == 0

@@ -117,6 +117,7 @@ def test_commands_that_take_all_they_may_for_a_month_pass_no_quota(metered, data
     assert len(list((data / "calls/Open-Meteo").iterdir())) <= 4
 
 
+@only_long
 def test_a_later_run_issues_its_forecasts_and_then_lengthens_runs_and_observations_alike(servers, data):
     servers.configure(data, sources=["aifs", "gem"], history_days=130)
     today = servers.now().date()
