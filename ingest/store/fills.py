@@ -27,7 +27,10 @@ def repeats(fills: pd.DataFrame) -> pd.Series:
 
 
 def refuse_twins(snapshot: Snapshot) -> None:
-    """A file and a wallet may give one trade with other times, or in other pieces, and it would then count twice."""
+    """A file and a wallet may give one trade with other times, or in other pieces, and it would then count twice.
+
+    Call it after the upsert. A wallet's fills have no import number, and one that a file gave too may lie in `covered`.
+    """
     fills, covered = snapshot.read(schema.FILLS), snapshot.read(schema.FILLS.covered)
     fills = fills.assign(bought=fills["shares"] > 0)
     from_wallet = fills[schema.IMPORT_NUMBER] == 0

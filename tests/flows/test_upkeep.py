@@ -134,9 +134,9 @@ def test_a_trial_source_is_removed_and_the_forecast_is_as_before(emos, data, imp
 @pytest.mark.parametrize(
     "options",
     [
-        pytest.param(["--source", "gfs"], marks=only_long),
+        ["--source", "gfs"],
         ["--from", "2026-12-01", "--to", "2026-12-03"],
-        pytest.param(["--station", "london"], marks=only_long),
+        ["--station", "london"],
     ],
 )
 @only_long

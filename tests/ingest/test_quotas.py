@@ -65,7 +65,7 @@ def test_a_month_of_daily_runs_passes_no_quota_and_the_history_grows(metered, da
     stations = [one for one in world.STATIONS.values() if one.fetch]
     for day in range(31):
         metered.fixed_now = start + day * DAY
-        fetch_and_lengthen(metered, data, stations, None)
+        fetch_and_lengthen(metered, data, stations)
     assert refusals(metered) == []
     assert most(metered, "Minutely") > 500
     assert first_date(data, schema.FORECASTS) <= metered.now().date() - days * DAY
